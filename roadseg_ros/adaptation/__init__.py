@@ -1,0 +1,1 @@
+"""Learning from unlabelled frames: the Sequential Bayesian Model Update."""

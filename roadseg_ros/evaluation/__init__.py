@@ -1,0 +1,1 @@
+"""Scoring models and update rules on labelled streams."""

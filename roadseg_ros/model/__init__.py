@@ -1,0 +1,1 @@
+"""The model, its training and its file format."""

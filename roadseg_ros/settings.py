@@ -1,0 +1,113 @@
+"""Every setting of the core, declared once.
+
+ROS parameters, command-line options and the reference tables derive from `describe`.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from roadseg_ros.errors import InputError
+
+
+@dataclass(frozen=True)
+class Spec:
+    """One setting. `live` ones may change while a node runs."""
+
+    name: str
+    default: Any
+    description: str
+    low: float | None = None
+    high: float | None = None
+    choices: tuple[Any, ...] | None = None
+    live: bool = False
+
+    def check(self, value: Any) -> None:
+        """Raise InputError unless `value` has the default's type and is in range."""
+        kind = type(self.default)
+        if type(value) is not kind and not (kind is float and type(value) is int):
+            raise InputError(f"{self.name} must be of type {kind.__name__}, not {value!r}")
+        if self.choices is not None and value not in self.choices:
+            allowed = ", ".join(map(str, self.choices))
+            raise InputError(f"{self.name} must be one of {allowed}, not {value!r}")
+        if self.low is not None and not self.low <= value <= self.high:
+            raise InputError(f"{self.name} must be from {self.low} to {self.high}, not {value!r}")
+
+
+def setting(default: Any, description: str, *limits: float, **options: Any) -> Any:
+    """Declare a field of a `Group`; the arguments are those of `Spec`."""
+    return field(default=default, metadata={"spec": (description, *limits), "options": options})
+
+
+def describe(group: type[Group]) -> list[Spec]:
+    """The settings of a group, in order of declaration."""
+    return [
+        Spec(f.name, f.default, *f.metadata["spec"], **f.metadata["options"]) for f in fields(group)
+    ]
+
+
+@dataclass(frozen=True)
+class Group:
+    """Settings that belong together. A bad value is refused, never repaired."""
+
+    def __post_init__(self) -> None:
+        for spec in describe(type(self)):
+            spec.check(getattr(self, spec.name))
+
+
+@dataclass(frozen=True)
+class ViewSettings(Group):
+    """How the camera is mounted, and which part of its picture shows the scene."""
+
+    rotation: int = setting(
+        0, "Clockwise degrees that turn the picture upright", choices=(0, 90, 180, 270), live=True
+    )
+    crop_top: float = setting(0.0, "Share of the upright picture to ignore", 0.0, 0.9, live=True)
+    crop_bottom: float = setting(0.0, "The same at the bottom, for a bonnet", 0.0, 0.9, live=True)
+    crop_left: float = setting(0.0, "The same on the left", 0.0, 0.9, live=True)
+    crop_right: float = setting(0.0, "The same on the right", 0.0, 0.9, live=True)
+    mask: str = setting(
+        "", "Image file, oriented as the camera's frames, black where to ignore them", live=True
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if max(self.crop_top + self.crop_bottom, self.crop_left + self.crop_right) > 0.9:
+            raise InputError("opposite crops must add up to at most 0.9")
+
+
+@dataclass(frozen=True)
+class SegmentSettings(Group):
+    """How a frame is labelled."""
+
+    refine: str = setting(
+        "edge",
+        "Refinement: fast edge-aware smoothing, the dense CRF (needs the crf extra) or none",
+        choices=("edge", "crf", "none"),
+        live=True,
+    )
+    threads: int = setting(1, "Threads that work on one frame", 1, 16)
+
+
+@dataclass(frozen=True)
+class AdaptSettings(Group):
+    """How the model learns from unlabelled frames."""
+
+    adapt: str = setting("bayes", "Update rule", choices=("none", "naive", "prior", "bayes"))
+    batch: int = setting(10, "Keyframes in one update", 1, 100)
+    particles: int = setting(16, "Particles of the Bayesian update", 1, 64)
+    seed: int = setting(0, "Seed that makes a run repeatable", 0, 2**31 - 1)
+    teacher: bool = setting(False, "Let DINOv2 guide the update (needs the teacher extra)")
+    teacher_model: str = setting(
+        "facebook/dinov2-small", "The teacher's name on Hugging Face, or a folder that holds it"
+    )
+
+
+@dataclass(frozen=True)
+class TrainSettings(Group):
+    """How a model is fitted."""
+
+    features: str = setting("road", "Feature set", choices=("road", "walsh"))
+    seed: int = setting(0, "Seed that makes a run repeatable", 0, 2**31 - 1)
+    teacher: bool = setting(False, "Also fit the teacher's head (needs the teacher extra)")
