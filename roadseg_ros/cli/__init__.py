@@ -1,0 +1,1 @@
+"""The `roadseg` command: one module a subcommand."""

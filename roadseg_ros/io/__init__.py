@@ -1,0 +1,1 @@
+"""Image messages, pictures, videos, bags and data sets, to frames and back."""

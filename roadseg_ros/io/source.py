@@ -1,0 +1,70 @@
+"""What every kind of input has in common."""
+
+from __future__ import annotations
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from roadseg_ros.errors import InputError
+
+_MOST_WARNINGS = 5
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One picture of a source. `name` is unique in it, and fit for a file's stem."""
+
+    image: np.ndarray
+    name: str
+    stamp_ns: int | None = None  # a message's header stamp, which may be zero or jump back
+    frame_id: str = "camera"
+    time_ns: int | None = None  # when a bag recorded it, or its place in a video
+
+
+class Source(ABC):
+    """Frames, read one at a time. Each iteration starts from the first.
+
+    Frames that cannot be decoded are logged and counted in `skipped`.
+    """
+
+    count: int  # frames to expect, or 0 where a video does not say
+    rate: float = 10.0  # frames a second; this value where the input has no times
+
+    def __init__(self, path: Path, files: list[Path]) -> None:
+        self.path = path
+        self.files = files
+        self.skipped = 0
+        self._resources = ExitStack()
+
+    @abstractmethod
+    def _read(self) -> Iterator[Frame | InputError]:
+        """Each frame, or the reason why it cannot be had."""
+
+    def __iter__(self) -> Iterator[Frame]:
+        causes: list[str] = []
+        empty, self.skipped = True, 0
+        for item in self._read():
+            if isinstance(item, Frame):
+                empty = False
+                yield item
+                continue
+            self.skipped += 1
+            if str(item) not in causes and len(causes) < _MOST_WARNINGS:
+                causes.append(str(item))
+                log.warning("skipping a frame: %s", item)
+        if empty:
+            raise InputError(": ".join([f"{self.path} has no usable frame", *causes[:1]]))
+
+    def __enter__(self) -> Source:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._resources.close()

@@ -1,0 +1,83 @@
+"""CSV tables, as people and spreadsheets save them."""
+
+from __future__ import annotations
+
+import csv
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from roadseg_ros.errors import InputError
+
+_SPELLINGS = {"red": "r", "green": "g", "blue": "b", "index": "id", "value": "id"}
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of a table: its cells by column name, in lower case."""
+
+    place: str
+    cells: dict[str, str]
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    def error(self, problem: str) -> InputError:
+        """An error that names the file and the line."""
+        return InputError(f"{self.place}: {problem}")
+
+    def integer(self, column: str, highest: int) -> int:
+        """The whole number in `column`, from 0 to `highest`."""
+        number = re.fullmatch(r"\+?(\d{1,9})([.,]0{1,2})?", self[column])
+        if not number or int(number[1]) > highest:
+            raise self.error(
+                f"{column} must be a whole number from 0 to {highest}, not {self[column]!r}"
+            )
+        return int(number[1])
+
+    def color(self) -> tuple[int, int, int] | None:
+        """The columns r, g and b, unless all are empty."""
+        if not (self["r"] or self["g"] or self["b"]):
+            return None
+        return self.integer("r", 255), self.integer("g", 255), self.integer("b", 255)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return [" ".join(cell.lower().split()) for cell in cells]
+
+
+def _find_header(lines: list[str], key: str) -> tuple[int, str] | None:
+    for number, line in enumerate(lines):
+        for separator in ",;\t|":
+            cells = _split(line, separator)
+            if key in cells and len(cells) > 1:
+                return number, separator
+    return None
+
+
+def read_table(path: Path, key: str) -> list[Row]:
+    """The rows below the header, which is the first line that has the column `key`."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+        lines = ["" if line.lstrip('" ').startswith("#") else line for line in lines]
+        found = _find_header(lines, key)
+        if found is None:
+            raise InputError(f"{path}: no header line with a column {key!r} beside others")
+        start, separator = found
+        header, *body = (_split(line, separator) for line in lines[start:])
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise InputError(f"{path}: save it as CSV in UTF-8 ({error})") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    columns = [_SPELLINGS.get(name, name) for name in header]
+    if repeated := [name for name in columns if name and columns.count(name) > 1]:
+        raise InputError(f"{path}: the column {repeated[0]!r} appears twice")
+    rows = []
+    for number, cells in enumerate(body, start + 2):
+        row = Row(f"{path}, line {number}", dict(zip(columns, cells)))
+        if any(cells[len(columns) :]):
+            raise row.error("there are more cells than columns")
+        if any(cells) and cells != header:
+            rows.append(row)
+    return rows
