@@ -9,6 +9,10 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from roadseg_ros.errors import InputError
+from roadseg_ros.registry import FEATURE_SETS, LEARNERS
+
+MAX_TREES = 4096
+MAX_DEPTH = 30
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,7 @@ class AdaptSettings(Group):
     adapt: str = setting("bayes", "Update rule", choices=("none", "naive", "prior", "bayes"))
     batch: int = setting(10, "Keyframes in one update", 1, 100)
     particles: int = setting(16, "Particles of the Bayesian update", 1, 64)
+    keyframe_rate: float = setting(2.0, "Keyframes a second, of a camera or video", 0.01, 30.0)
     seed: int = setting(0, "Seed that makes a run repeatable", 0, 2**31 - 1)
     teacher: bool = setting(False, "Let DINOv2 guide the update (needs the teacher extra)")
     teacher_model: str = setting(
@@ -105,9 +110,24 @@ class AdaptSettings(Group):
 
 
 @dataclass(frozen=True)
-class TrainSettings(Group):
+class LearnerSettings(Group):
+    """The size of a classifier."""
+
+    trees: int = setting(32, "Trees; a multiple of 8 predicts fastest", 1, 256)
+    depth: int = setting(12, "Greatest depth of a tree", 1, MAX_DEPTH)
+    min_leaf: int = setting(8, "A node with under twice this many samples is not split", 1, 1000)
+    samples: int = setting(100_000, "Samples that one tree sees", 100, 5_000_000)
+
+
+@dataclass(frozen=True)
+class TrainSettings(LearnerSettings):
     """How a model is fitted."""
 
-    features: str = setting("road", "Feature set", choices=("road", "walsh"))
+    features: str = setting("road", "Feature set", choices=tuple(FEATURE_SETS))
+    learner: str = setting("forest", "Kind of classifier", choices=tuple(LEARNERS))
+    augment: bool = setting(True, "Vary the frames' mounting, camera, light and traffic")
+    balance: float = setting(
+        1.0, "Draw a class by its frequency to the power of minus this; 1 evens them out", 0.0, 1.0
+    )
     seed: int = setting(0, "Seed that makes a run repeatable", 0, 2**31 - 1)
     teacher: bool = setting(False, "Also fit the teacher's head (needs the teacher extra)")

@@ -1,0 +1,33 @@
+"""A labelled frame."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Example:
+    """A BGR image, its class ids (255 unlabelled) and, if known, where obstacles are (bool)."""
+
+    image: np.ndarray
+    labels: np.ndarray
+    obstacles: np.ndarray | None = None
+    name: str = ""
+
+
+class Chain(Sequence[Example]):
+    """Several sets of examples as one, still read on access."""
+
+    def __init__(self, sets: Sequence[Sequence[Example]]) -> None:
+        self._places = [(examples, i) for examples in sets for i in range(len(examples))]
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __getitem__(self, index: Any) -> Any:
+        examples, i = self._places[index]
+        return examples[i]

@@ -1,0 +1,42 @@
+"""What a feature set provides."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from roadseg_ros.arrays import Arrays
+from roadseg_ros.classes import Classes
+from roadseg_ros.example import Example
+from roadseg_ros.picture import Picture
+
+Self = TypeVar("Self", bound="FeatureSet")
+
+
+class FeatureSet(ABC):
+    """A set with nothing to fit needs only `n_features` and `compute`."""
+
+    n_features: int
+
+    @classmethod
+    def fit(
+        cls: type[Self], examples: Sequence[Example], classes: Classes, rng: np.random.Generator
+    ) -> Self:
+        """Fit the set to training frames of the picture's size, which are made on access."""
+        return cls()
+
+    @abstractmethod
+    def compute(self, picture: Picture) -> np.ndarray:
+        """A C-contiguous uint8 array (ROWS, COLUMNS, n_features)."""
+
+    def to_arrays(self) -> Arrays:
+        """What `fit` found."""
+        return {}
+
+    @classmethod
+    def from_arrays(cls: type[Self], arrays: Arrays) -> Self:
+        """The inverse of `to_arrays`. Raises ModelError for all that a kernel could trip on."""
+        return cls()

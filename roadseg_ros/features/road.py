@@ -1,0 +1,75 @@
+"""The default features: appearance, and context from a small forest's first look at the frame."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from roadseg_ros.arrays import Arrays
+from roadseg_ros.classes import BACKGROUND, ROAD, SKY, UNKNOWN, Classes
+from roadseg_ros.example import Example
+from roadseg_ros.features.appearance import N_APPEARANCE, describe_appearance
+from roadseg_ros.features.base import FeatureSet
+from roadseg_ros.features.context import N_CONTEXT, describe_context
+from roadseg_ros.features.planes import interleave
+from roadseg_ros.learners.forest import Forest
+from roadseg_ros.learners.samples import Samples
+from roadseg_ros.picture import COLUMNS, ROWS, Picture, at_cells
+from roadseg_ros.sampling import draw_systematically, spread_over
+from roadseg_ros.settings import LearnerSettings
+
+_SCOUT = LearnerSettings(trees=8, depth=10, samples=150_000)
+_SCOUT_FRAMES, _SCOUT_CELLS = 1500, 400
+
+
+def _scout_classes(samples: Samples, classes: Classes) -> np.ndarray:
+    """A table from class to other, road and sky. Unnamed, the commonest classes stand in."""
+    ranked = np.argsort(-np.bincount(samples.classes, minlength=len(classes)))
+    spare = (i for i in ranked if classes.names[i] not in ("road", "sky"))
+    table = np.full(256, BACKGROUND, np.uint8)
+    for role, name in ((ROAD, "road"), (SKY, "sky")):
+        table[classes.names.index(name) if name in classes.names else next(spare)] = role
+    return table
+
+
+class RoadFeatures(FeatureSet):
+    """64 features, so that a cell's row is one cache line."""
+
+    n_features = N_APPEARANCE + N_CONTEXT
+
+    def __init__(self, scout: Forest) -> None:
+        self._scout = scout
+
+    @classmethod
+    def fit(
+        cls, examples: Sequence[Example], classes: Classes, rng: np.random.Generator
+    ) -> RoadFeatures:
+        parts, planes = [], np.empty((N_APPEARANCE, ROWS, COLUMNS), np.uint8)
+        for i in spread_over(len(examples), _SCOUT_FRAMES):
+            example = examples[i]
+            labels = at_cells(example.labels)
+            cells = rng.permutation(np.flatnonzero(labels != UNKNOWN))[:_SCOUT_CELLS]
+            describe_appearance(Picture(example.image), planes)
+            parts.append(Samples.at(interleave(planes), labels, cells, 1))
+        samples = Samples.join(parts)
+        samples = Samples(samples.features, _scout_classes(samples, classes)[samples.labels])
+        evenly = 1 / np.bincount(samples.classes)[samples.classes]
+        samples = samples.take(draw_systematically(evenly, len(samples), rng))
+        return cls(Forest.fit(partial(samples.draw, rng=rng), 3, _SCOUT, rng))
+
+    def compute(self, picture: Picture) -> np.ndarray:
+        planes = np.empty((self.n_features, ROWS, COLUMNS), np.uint8)
+        appearance = planes[:N_APPEARANCE]
+        describe_appearance(picture, appearance)
+        guess = self._scout.predict(interleave(appearance)[::2, ::2].copy())
+        describe_context(picture, appearance, guess, planes[N_APPEARANCE:])
+        return interleave(planes)
+
+    def to_arrays(self) -> Arrays:
+        return self._scout.to_arrays()
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> RoadFeatures:
+        return cls(Forest.from_arrays(arrays, N_APPEARANCE, 3))

@@ -1,0 +1,1 @@
+"""Classifiers over uint8 features."""

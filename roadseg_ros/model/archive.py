@@ -1,0 +1,69 @@
+"""The container of models, predictors and adaptation states.
+
+Eight magic bytes, a little-endian uint32 format version, the SHA-256 of the rest, and then a NumPy
+`.npz` archive whose array `meta` holds JSON.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import json
+import struct
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from roadseg_ros.arrays import Arrays
+from roadseg_ros.errors import ModelError
+
+FORMAT_VERSION = 1
+_MAGIC = b"ROADSEG\n"
+_HEADER = struct.Struct("<8sI32s")
+_MALFORMED = (
+    ValueError, KeyError, TypeError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile,
+    zlib.error,
+)  # fmt: skip
+
+
+def pack(kind: str, meta: dict[str, Any], arrays: Arrays, compress: bool = True) -> bytes:
+    """The bytes of a `kind` of thing, from its description and its arrays."""
+    text = np.frombuffer(json.dumps({**meta, "kind": kind}).encode(), np.uint8)
+    buffer = io.BytesIO()
+    save: Any = np.savez_compressed if compress else np.savez
+    save(buffer, meta=text, **arrays)
+    payload = buffer.getvalue()
+    return _HEADER.pack(_MAGIC, FORMAT_VERSION, hashlib.sha256(payload).digest()) + payload
+
+
+@contextmanager
+def unpacked(kind: str, data: bytes, limit: int) -> Iterator[tuple[dict[str, Any], Arrays]]:
+    """The inverse of `pack`. A missing or ill-typed field, in the block too, is a ModelError."""
+    too_large = ModelError(f"the {kind} is larger than the limit of {limit >> 20} MiB")
+    if len(data) > limit:
+        raise too_large
+    if len(data) < _HEADER.size or bytes(data[: len(_MAGIC)]) != _MAGIC:
+        raise ModelError(f"this is not a roadseg {kind}")
+    _, version, digest = _HEADER.unpack_from(data)
+    if version != FORMAT_VERSION:
+        raise ModelError(f"the {kind} has format {version}; this release reads {FORMAT_VERSION}")
+    payload = memoryview(data)[_HEADER.size :]
+    if hashlib.sha256(payload).digest() != digest:
+        raise ModelError(f"the {kind} is damaged or cut short: its checksum does not match")
+    try:
+        with np.lib.npyio.NpzFile(io.BytesIO(payload), allow_pickle=False) as archive:
+            if sum(entry.file_size for entry in archive.zip.infolist()) > limit:
+                raise too_large
+            arrays = {name: np.ascontiguousarray(archive[name]) for name in archive.files}
+        meta = json.loads(arrays.pop("meta").tobytes())
+        if meta["kind"] != kind:
+            raise ModelError(f"this is a roadseg {meta['kind']!s:.40}, not a {kind}")
+        yield meta, arrays
+    except ModelError:
+        raise
+    except _MALFORMED as error:
+        raise ModelError(f"the {kind} is invalid: {error!r}") from error

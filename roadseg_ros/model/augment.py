@@ -1,0 +1,143 @@
+"""Training frames as other mounts, cameras, hours and traffic would show them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from roadseg_ros.classes import BACKGROUND, ROAD, ROAD_SCENE, SKY, UNKNOWN, Classes
+from roadseg_ros.example import Example
+from roadseg_ros.model.occluders import Cutout, paste_occluder
+
+P = dict(occ=0.45, bonnet=0.3, night=0.15, grey=0.08, sky=0.35, ground=0.4, shadow=0.2, zoom=0.55, zy=1.15, zx=1.4, low=0.15, bmax=0.4)
+
+
+def _remount(example: Example, bonnet: float, rng: np.random.Generator) -> Example:
+    """Zoom, pitch, roll and flip, so that the scene ends above the `bonnet` share of the frame."""
+    height, width = example.labels.shape
+    zoom_y = rng.uniform(P["zoom"] + 0.1, P["zy"])
+    zoom_x = zoom_y * rng.uniform(0.8, P["zx"])
+    slack = 1 - zoom_y * (1 - bonnet)
+    top = rng.uniform(min(slack, 0) - P["low"], slack) * height
+    centre = width * (0.5 + rng.uniform(-0.5, 0.5) * abs(1 - zoom_x))
+    zoom_x *= rng.choice([-1, 1])
+    roll = rng.normal(0, 0.03)
+    move = np.array(
+        [[zoom_x, 0, centre - zoom_x * width / 2], [roll, zoom_y, top - roll * width / 2]]
+    )
+
+    def warp(image: np.ndarray, flags: int) -> np.ndarray:
+        flags |= cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(image, move, (width, height), None, flags, cv2.BORDER_REFLECT)
+
+    marked = example.obstacles is not None
+    obstacles = example.obstacles.view(np.uint8) if marked else np.zeros_like(example.labels)
+    return Example(
+        warp(example.image, cv2.INTER_LINEAR),
+        warp(example.labels, cv2.INTER_NEAREST),
+        warp(obstacles, cv2.INTER_NEAREST).view(bool),
+    )
+
+
+def _noise(shape: tuple[int, ...], grain: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
+    """Smooth noise of about unit spread, from a grid of `grain` random values."""
+    coarse = rng.standard_normal(grain, np.float32)
+    return cv2.resize(coarse, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)
+
+
+def _tint(image: np.ndarray, mask: np.ndarray, gain: np.ndarray) -> None:
+    """Multiply the masked pixels by a gain for each channel. Works in place."""
+    cv2.copyTo(cv2.transform(image, np.diag(gain)), mask.view(np.uint8), image)
+
+
+def _shade(image: np.ndarray, gain: np.ndarray) -> np.ndarray:
+    """Multiply each pixel by its gain."""
+    return cv2.multiply(image, cv2.merge([gain] * 3), dtype=cv2.CV_8U)
+
+
+def _change_scene(example: Example, rng: np.random.Generator) -> None:
+    """Other ground, clouds and shadows. Works in place."""
+    image, road, sky = example.image, example.labels == ROAD, example.labels == SKY
+    if rng.random() < P["ground"]:
+        warm = rng.normal(0.03, 0.09)
+        _tint(image, road, np.exp(rng.normal(0.05, 0.3) + np.array([-warm, 0, warm])))
+    if rng.random() < P["shadow"]:
+        shadow = road & (_noise(road.shape, (rng.integers(4, 30), rng.integers(3, 10)), rng) > 0.4)
+        _tint(image, shadow, rng.uniform(0.4, 0.8) * np.array([1.08, 1, 0.95]))
+    if rng.random() < P["sky"]:
+        blue = rng.uniform(0, 1) ** 2
+        _tint(image, sky, rng.uniform(0.55, 1) * np.array([1, 1 - 0.3 * blue, 1 - 0.55 * blue]))
+        clouds = 1 + rng.uniform(0, 0.2) * _noise(sky.shape, (12, 8), rng)
+        cv2.copyTo(_shade(image, clouds), sky.view(np.uint8), image)
+
+
+def _nightfall(example: Example, rng: np.random.Generator) -> np.ndarray:
+    """A dark sky, a pool of headlight and some lamps."""
+    image = example.image
+    height, width = example.labels.shape
+    _tint(image, example.labels == SKY, np.full(3, rng.uniform(0.02, 0.35)))
+    y, x = np.ogrid[0:1:12j, -1:1:16j]
+    pool = np.exp(-((x / rng.uniform(0.4, 1.2)) ** 2) - ((y - 0.85) / rng.uniform(0.2, 0.4)) ** 2)
+    light = (rng.uniform(0.1, 0.4) + rng.uniform(0, 0.7) * pool).astype(np.float32)
+    image = _shade(image, cv2.resize(light, (width, height)))
+    lamps = np.zeros((height // 4, width // 4, 3), np.uint8)
+    ys, xs = np.nonzero(example.labels[: height * 2 // 3 : 4, ::4] == BACKGROUND)
+    for i in rng.integers(len(ys), size=rng.integers(25)) if len(ys) else ():
+        color = (rng.uniform(0.3, 1) * 255, rng.uniform(0.5, 1) * 255, 255)
+        cv2.circle(lamps, (int(xs[i]), int(ys[i])), int(rng.random() < 0.3), color, -1)
+    lamps = cv2.add(lamps, cv2.GaussianBlur(lamps, (0, 0), 2.5))
+    image = cv2.add(image, cv2.resize(lamps, (width, height)))
+    warm = rng.uniform(0, 0.35)
+    return cv2.transform(image, np.diag([1 - warm, 1, 1 + warm / 2]))
+
+
+def _add_bonnet(example: Example, share: float, rng: np.random.Generator) -> None:
+    """A bonnet or dashboard that nobody has masked. Works in place."""
+    height, width = example.labels.shape
+    mirrored = example.image[::-1].copy()
+    for size in (share, share * rng.uniform(0.3, 0.9)):
+        mask = np.zeros_like(example.labels)
+        axes = (int(width * rng.uniform(0.4, 1.5) + 6 * share**2 * width), int(height * size))
+        cv2.ellipse(mask, (width // 2, height), axes, rng.normal(0, 1), 0, 360, (1,), -1)
+        paint = np.full_like(example.image, int(250 * rng.random() ** 3))
+        paint = _shade(paint, 1 + rng.uniform(0.1, 0.5) * _noise(mask.shape, (40, 5), rng))
+        paint = cv2.addWeighted(paint, 1, mirrored, rng.uniform(0, 0.15), 0)
+        cv2.copyTo(paint, mask, example.image)
+        example.labels[mask > 0] = BACKGROUND
+        example.obstacles[mask > 0] = False
+
+
+def _change_camera(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Another sharpness, saturation, white balance, exposure and gamma."""
+    if rng.random() < 0.5:
+        sharp = rng.uniform(0, 1.8)
+        image = cv2.addWeighted(image, sharp, cv2.blur(image, (3, 3)), 1 - sharp, 0)
+    saturation = 0.0 if rng.random() < P["grey"] else np.exp(rng.normal(0, 0.3))
+    mixing = saturation * np.eye(3) + (1 - saturation) * np.array([0.114, 0.587, 0.299])
+    cast = np.exp(rng.normal(0, 0.05, (3, 1))) if saturation else 1.0
+    image = cv2.transform(image, cast * mixing)
+    gamma, gain = np.exp(rng.normal(0, 0.3)), np.exp(rng.uniform(-0.9, 0.4))
+    haze = rng.uniform(0, 0.3) ** 2
+    curve = 255 * (gain * np.linspace(0, 1, 256) ** gamma + haze)
+    return cv2.LUT(image, curve.clip(0, 255).astype(np.uint8))
+
+
+def augment(
+    example: Example, classes: Classes, cutouts: Sequence[Cutout], rng: np.random.Generator
+) -> Example:
+    """A random variation of a frame. Scenes are changed only for the standard three classes."""
+    bonnet = rng.uniform(0.05, P["bmax"]) if rng.random() < P["bonnet"] else 0.0
+    example = _remount(example, bonnet, rng)
+    image = example.image
+    if classes.names == ROAD_SCENE.names:
+        _change_scene(example, rng)
+        for _ in range(2):
+            if rng.random() < P["occ"] / 2:
+                paste_occluder(example, ROAD, cutouts, rng)
+        if bonnet:
+            _add_bonnet(example, bonnet, rng)
+        if rng.random() < P["night"]:
+            image = _nightfall(example, rng)
+    return Example(_change_camera(image, rng), example.labels, example.obstacles)

@@ -1,0 +1,89 @@
+"""A model file: the predictor, and all that adaptation needs beside it."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from roadseg_ros.arrays import Arrays, checked, nest, require, unnest
+from roadseg_ros.classes import Classes
+from roadseg_ros.errors import ModelError
+from roadseg_ros.files import write_atomically
+from roadseg_ros.learners.samples import Samples
+from roadseg_ros.limits import MAX_MODEL_BYTES
+from roadseg_ros.model.archive import FORMAT_VERSION, pack, unpacked
+from roadseg_ros.model.predictor import Predictor
+from roadseg_ros.picture import COLUMNS, ROWS
+from roadseg_ros.settings import TrainSettings
+
+BUNDLED = ("general", "offroad")
+BUNDLED_FOLDER = Path(__file__).parents[1] / "models"
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """`prior` is float32 (classes, ROWS, COLUMNS); `source` holds retained training samples."""
+
+    predictor: Predictor
+    prior: np.ndarray
+    source: Samples
+    settings: TrainSettings
+    teacher_head: Arrays = field(default_factory=dict)
+    notes: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def classes(self) -> Classes:
+        """The classes that it tells apart."""
+        return self.predictor.classes
+
+    @classmethod
+    def load(cls, name: str | Path = "general") -> Model:
+        """Read a bundled model by its name, or a file. Raises ModelError."""
+        path = BUNDLED_FOLDER / f"{name}.roadseg" if name in BUNDLED else Path(name).expanduser()
+        try:
+            with path.open("rb") as file:
+                return cls.from_bytes(file.read(min(path.stat().st_size, MAX_MODEL_BYTES + 1)))
+        except OSError as error:
+            bundled = ", ".join(BUNDLED)
+            raise ModelError(f"{path}: {error.strerror} (bundled models: {bundled})") from error
+        except ModelError as error:
+            raise ModelError(f"{path}: {error}") from error
+
+    def save(self, path: str | Path) -> None:
+        """Write the model; an interrupted write leaves the old file."""
+        write_atomically(path, self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        """The content of its file."""
+        meta, arrays = self.predictor.to_parts()
+        meta |= {"settings": asdict(self.settings), "notes": self.notes}
+        arrays |= {"prior": self.prior} | nest("source", self.source.to_arrays())
+        return pack("model", meta, arrays | nest("teacher", self.teacher_head))
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Model:
+        """The inverse of `to_bytes`, validated."""
+        with unpacked("model", data, MAX_MODEL_BYTES) as (meta, arrays):
+            predictor = Predictor.from_parts(meta, arrays)
+            prior = checked(arrays, "prior", np.float32, len(predictor.classes), ROWS, COLUMNS)
+            require((prior > 0).all(), "its prior is not positive")
+            source = predictor.read_samples(unnest("source", arrays))
+            require(len(source), "it holds no source samples")
+            settings, notes = TrainSettings(**meta["settings"]), dict(meta["notes"])
+            return cls(predictor, prior, source, settings, unnest("teacher", arrays), notes)
+
+    def describe(self) -> dict[str, Any]:
+        """What `roadseg info` shows."""
+        return {
+            "id": self.predictor.base_id,
+            "format": FORMAT_VERSION,
+            "classes": list(self.classes.names),
+            **asdict(self.settings),
+            "teacher": bool(self.teacher_head),
+            "features_per_cell": self.predictor.features.n_features,
+            "source_samples": len(self.source),
+            **self.notes,
+        }

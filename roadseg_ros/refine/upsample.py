@@ -1,0 +1,119 @@
+"""From the cell grid to a full-size mask. Only the pixels between differing cells are looked at."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from roadseg_ros.jit import kernel
+
+_f = np.float32
+
+
+@kernel
+def decide(probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's most probable class, and that probability out of 255."""
+    n_classes, height, width = probabilities.shape
+    flat = probabilities.reshape(n_classes, -1)
+    labels, best = np.zeros(height * width, np.uint8), flat[0].copy()
+    for k in range(1, n_classes):
+        plane = flat[k]
+        for i in range(len(best)):
+            labels[i] = np.uint8(k) if plane[i] > best[i] else labels[i]
+            best[i] = max(best[i], plane[i])
+    confidence = np.empty_like(labels)
+    for i in range(len(best)):
+        confidence[i] = np.int32(min(best[i], _f(1)) * _f(255) + _f(0.5))
+    return labels.reshape(height, width), confidence.reshape(height, width)
+
+
+@lru_cache(maxsize=16)
+def _spans(cells: int, pixels: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first pixel after each cell's centre, and each pixel's way to the next centre, 0 to 1."""
+    position = ((np.arange(pixels) + 0.5) * cells / pixels - 0.5).clip(0, cells - 1)
+    before = np.minimum(position.astype(np.int64), cells - 2)
+    return np.searchsorted(before, np.arange(cells)), (position - before).astype(np.float32)
+
+
+@kernel
+def _split_block(
+    margins: np.ndarray, greys: np.ndarray, first: int, second: int, pixels: np.ndarray,
+    down: np.ndarray, across: np.ndarray, top: int, left: int, out: np.ndarray,
+) -> None:  # fmt: skip
+    """Share the pixels between four cell centres among two classes.
+
+    The margin between the classes is interpolated, and then moved by how much lighter or darker the
+    pixel is than interpolation predicts, as in a guided filter.
+    """
+    mean_grey, covariance, variance = (greys[0] + greys[1] + greys[2] + greys[3]) / 4, 0.0, 0.0
+    for i in range(4):
+        covariance += margins[i] * (greys[i] - mean_grey)
+        variance += (greys[i] - mean_grey) ** 2
+    slope = _f(covariance / (variance + (0.25 * mean_grey + 8) ** 2))
+    m0, m1 = margins[0] - slope * greys[0], margins[1] - slope * greys[1]
+    m2, m3 = margins[2] - slope * greys[2], margins[3] - slope * greys[3]
+    green = np.uint64(pixels.shape[2] // 2)
+    for j in range(len(down)):
+        start, end = m0 + down[j] * (m2 - m0), m1 + down[j] * (m3 - m1)
+        y = np.uint64(top + j)
+        for i in range(len(across)):
+            x = np.uint64(left + i)
+            margin = start + across[i] * (end - start) + slope * _f(pixels[y, x, green])
+            out[y, x] = first if margin > 0 else second
+
+
+@kernel
+def _label_pixels(
+    probabilities: np.ndarray, labels: np.ndarray, greys: np.ndarray, pixels: np.ndarray,
+    tops: np.ndarray, down: np.ndarray, lefts: np.ndarray, across: np.ndarray, out: np.ndarray,
+) -> None:  # fmt: skip
+    margins, corner_greys = np.empty(4, np.float32), np.empty(4, np.float32)
+    for y in range(labels.shape[0] - 1):
+        for x in range(labels.shape[1] - 1):
+            first = labels[y, x]
+            if first == labels[y, x + 1] == labels[y + 1, x] == labels[y + 1, x + 1]:
+                continue
+            second, rival = first, _f(-1)
+            for i in range(1, 4):
+                v, u = y + i // 2, x + i % 2
+                if labels[v, u] != first and probabilities[labels[v, u], v, u] > rival:
+                    second, rival = labels[v, u], probabilities[labels[v, u], v, u]
+            for i in range(4):
+                v, u = y + i // 2, x + i % 2
+                margins[i] = probabilities[first, v, u] - probabilities[second, v, u]
+                corner_greys[i] = greys[v, u]
+            _split_block(
+                margins, corner_greys, first, second, pixels, down[tops[y] : tops[y + 1]],
+                across[lefts[x] : lefts[x + 1]], tops[y], lefts[x], out,
+            )  # fmt: skip
+
+
+def upsample_labels(
+    probabilities: np.ndarray, labels: np.ndarray, greys: np.ndarray, frame: np.ndarray
+) -> np.ndarray:
+    """Labels for each pixel of `frame`, from the cells' probabilities, labels and grey values."""
+    height, width = frame.shape[:2]
+    tops, down = _spans(labels.shape[0], height)
+    lefts, across = _spans(labels.shape[1], width)
+    out = _stretch_rows(labels.take(_nearest(labels.shape[1], width), axis=1), height)
+    # Contiguous and read-only whatever the frame, so that one compiled kernel serves them all.
+    pixels = np.ascontiguousarray(frame).reshape(height, width, -1)
+    pixels.flags.writeable = False
+    _label_pixels(probabilities, labels, greys, pixels, tops, down, lefts, across, out)
+    return out
+
+
+def upsample_confidence(confidence: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Interpolate to two rows a cell and repeat those: a third of the cost of every row."""
+    return _stretch_rows(cv2.resize(confidence, (width, 2 * len(confidence))), height)
+
+
+@lru_cache(maxsize=16)
+def _nearest(cells: int, pixels: int) -> np.ndarray:
+    return (2 * np.arange(pixels) + 1) * cells // (2 * pixels)
+
+
+def _stretch_rows(rows: np.ndarray, height: int) -> np.ndarray:
+    return rows.take(_nearest(len(rows), height), axis=0)

@@ -1,0 +1,20 @@
+"""Where each feature set and learner lives. Only the chosen ones are imported."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any
+
+FEATURE_SETS = {
+    "road": "features.road:RoadFeatures",
+    "walsh": "features.walsh:WalshFeatures",
+}
+LEARNERS = {
+    "forest": "learners.forest:Forest",
+}
+
+
+def resolve(table: dict[str, str], name: str) -> Any:
+    """The class that one of the tables lists under `name`."""
+    module, attribute = table[name].split(":")
+    return getattr(import_module(f"roadseg_ros.{module}"), attribute)

@@ -1,0 +1,117 @@
+"""Frame -> picture -> features -> ensemble -> refinement -> labels."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from roadseg_ros.classes import UNKNOWN, Classes
+from roadseg_ros.errors import ModelError
+from roadseg_ros.model.model import Model
+from roadseg_ros.model.predictor import Predictor
+from roadseg_ros.picture import HEIGHT, WIDTH, Picture, halve
+from roadseg_ros.refine.dense_crf import dense_crf
+from roadseg_ros.refine.edge_aware import smooth
+from roadseg_ros.refine.upsample import decide, upsample_confidence, upsample_labels
+from roadseg_ros.settings import SegmentSettings, ViewSettings
+from roadseg_ros.usability import find_problem
+from roadseg_ros.view import View, place
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    """uint8 images of the frame's size, and why the frame is all unknown, if it is."""
+
+    labels: np.ndarray
+    confidence: np.ndarray
+    problem: str | None = None
+
+
+class Segmenter:
+    """Labels frames with a predictor that can be swapped between any two of them."""
+
+    def __init__(
+        self,
+        predictor: Predictor,
+        settings: SegmentSettings | None = None,
+        view: ViewSettings | None = None,
+    ) -> None:
+        self.predictor = predictor
+        self.settings = settings or SegmentSettings()
+        self._view = View(view or ViewSettings())
+
+    @classmethod
+    def load(
+        cls,
+        model: str | Path = "general",
+        settings: SegmentSettings | None = None,
+        view: ViewSettings | None = None,
+    ) -> Segmenter:
+        """A segmenter for a bundled model or a model file."""
+        return cls(Model.load(model).predictor, settings, view)
+
+    @property
+    def classes(self) -> Classes:
+        """What the labels mean."""
+        return self.predictor.classes
+
+    def segment(self, frame: np.ndarray) -> Segmentation:
+        """Label a uint8 BGR or grey frame. Raises InputError for anything else."""
+        window = self._view.window(frame)
+        picture = Picture(self._view.picture(frame, window))
+        if problem := find_problem(picture):
+            unknown = np.full(window.frame_shape, UNKNOWN, np.uint8)
+            return Segmentation(unknown, np.zeros_like(unknown), problem)
+        probabilities, greys = map(self._view.turn_back, self._classify(picture))
+        labels, confidence = label_pixels(probabilities, greys, frame[window.area])
+        return Segmentation(place(labels, window, UNKNOWN), place(confidence, window, 0))
+
+    def _classify(self, picture: Picture) -> tuple[np.ndarray, np.ndarray]:
+        """Refined class probabilities, and the grey values of the same grid."""
+        predictor = self.predictor
+        features = predictor.features.compute(picture)
+        if self.settings.refine == "edge":
+            votes = predictor.classifier.predict_dithered(features)
+            return smooth(votes, picture.colors, 0.6, 15.0), picture.grey_cells
+        votes = predictor.classifier.predict(features)
+        if self.settings.refine == "crf":
+            return dense_crf(votes, picture), halve(picture.grey)
+        # Even grey gives the upsampling no edge to follow.
+        return votes, np.zeros_like(picture.grey_cells)
+
+    def keyframe(self, frame: np.ndarray) -> np.ndarray:
+        """What the adapter learns from: the picture as BGRA, with alpha 0 where it is masked."""
+        window = self._view.window(frame)
+        keyframe = cv2.cvtColor(self._view.picture(frame, window), cv2.COLOR_BGR2BGRA)
+        if window.hidden_in_picture is not None:
+            keyframe[..., 3] = ~window.hidden_in_picture
+        return keyframe
+
+    def swap(self, predictor: Predictor) -> None:
+        """Use a descendant of the same base model from the next frame on."""
+        mine = self.predictor
+        if (predictor.base_id, predictor.classes) != (mine.base_id, mine.classes):
+            raise ModelError(
+                f"the model descends from base model {predictor.base_id!r}, not {mine.base_id!r}"
+            )
+        self.predictor = predictor
+
+    def warm_up(self) -> None:
+        """Compile or load every kernel, so that the first frame is as fast as the others."""
+        frame = np.random.default_rng(0).integers(0, 100, (HEIGHT, WIDTH, 3), np.uint8)
+        frame[: HEIGHT // 2] += 150
+        picture = Picture(frame)
+        find_problem(picture)
+        label_pixels(*self._classify(picture), frame)
+
+
+def label_pixels(
+    probabilities: np.ndarray, greys: np.ndarray, frame: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Labels and confidence for each pixel of `frame`, from probabilities on a grid over it."""
+    labels, confidence = decide(probabilities)
+    labels = upsample_labels(probabilities, labels, greys, frame)
+    return labels, upsample_confidence(confidence, *frame.shape[:2])
