@@ -56,6 +56,8 @@ def read_classes(path: Path) -> Classes:
     colors: list[Color] = []
     for row in read_table(path, "name"):
         color = row.color()
+        if not (row["name"] and row["name"].isprintable()):
+            raise row.error(f"{row['name']!r} is no name of printable characters")
         if color is None:
             raise row.error(f"{row['name']!r} needs a colour in the columns r, g and b")
         if color in colors:

@@ -70,6 +70,8 @@ def decode_image(message: Any, scaler: BitScaler | None = None) -> np.ndarray:
     if encoding not in _PACKED and encoding not in _PLANAR:
         raise InputError(f"the encoding {message.encoding!r} is not supported")
     check_size(message.width, message.height)
+    if message.width == message.height == 1:  # OpenCV 4.5 cannot convert it
+        raise InputError("the frame is a single pixel")
     data = np.frombuffer(message.data, np.uint8)
     if encoding in _PLANAR:
         return _decode_planar(message, encoding, data)

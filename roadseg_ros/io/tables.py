@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import csv
-import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from roadseg_ros.errors import InputError
 
-_SPELLINGS = {"red": "r", "green": "g", "blue": "b", "index": "id", "value": "id"}
+_SPELLINGS = {"red": "r", "green": "g", "blue": "b", "index": "id", "obstacles": "obstacle"}
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,13 @@ class Row:
 
     def integer(self, column: str, highest: int) -> int:
         """The whole number in `column`, from 0 to `highest`."""
-        number = re.fullmatch(r"\+?(\d{1,9})([.,]0{1,2})?", self[column])
-        if not number or int(number[1]) > highest:
-            raise self.error(
-                f"{column} must be a whole number from 0 to {highest}, not {self[column]!r}"
-            )
-        return int(number[1])
+        with suppress(ValueError):
+            number = float(self[column])
+            if number.is_integer() and 0 <= number <= highest:
+                return int(number)
+        raise self.error(
+            f"{column} must be a whole number from 0 to {highest}, not {self[column]!r}"
+        )
 
     def color(self) -> tuple[int, int, int] | None:
         """The columns r, g and b, unless all are empty."""
@@ -80,4 +81,6 @@ def read_table(path: Path, key: str) -> list[Row]:
             raise row.error("there are more cells than columns")
         if any(cells) and cells != header:
             rows.append(row)
+    if not rows:
+        raise InputError(f"{path}: there are no rows below the header")
     return rows
