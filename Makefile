@@ -1,0 +1,55 @@
+# Each target first sets up .venv with what it needs. ROS is not needed: its wheels are installed.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+# INPUT reaches the command through the environment, so neither make nor the shell expands it.
+override ROADSEG_INPUT := $(value INPUT)
+export ROADSEG_INPUT
+unexport INPUT
+MAKEOVERRIDES :=
+
+# A sourced ROS, or another venv's ROS wheels, must not mix with the wheels in .venv.
+unexport PYTHONPATH AMENT_PREFIX_PATH LD_LIBRARY_PATH _ROS_WHEELS_BOOTSTRAP_COMPLETE
+unexport RMW_IMPLEMENTATION
+
+extras = $(addprefix $(VENV)/.extra-,$(1))
+
+.PHONY: help demo test lint models accuracy extras
+.NOTPARALLEL:
+
+help:
+	@echo 'make demo [INPUT=...]  run both nodes on a rendered drive, or on a video, folder or bag'
+	@echo 'make test              run the tests; ROADSEG_DATA adds those on real frames'
+	@echo 'make lint              run ruff and mypy'
+	@echo 'make extras            install the dense CRF (needs a C++ compiler) and the teacher'
+	@echo 'make models            rebuild the bundled models from ROADSEG_DATA'
+	@echo 'make accuracy          measure the accuracy tables on ROADSEG_DATA'
+
+demo: $(call extras,ros)
+	"$(BIN)/roadseg" demo $(if $(ROADSEG_INPUT),-- "$$ROADSEG_INPUT")
+
+test: $(call extras,ros dev)
+	"$(BIN)/python" -m pytest
+
+lint: $(call extras,ros dev)
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+
+extras: $(call extras,crf teacher)
+
+models: $(call extras,teacher)
+	"$(BIN)/python" -m benchmarks.build_models
+
+accuracy: extras
+	"$(BIN)/python" -m benchmarks.accuracy
+
+$(BIN)/pip:
+	@"$(PYTHON)" -c 'import sys; sys.exit(not (3, 10) <= sys.version_info < (3, 13) and \
+	"The ROS wheels need Python 3.10 to 3.12; try: make PYTHON=python3.12 ...")'
+	"$(PYTHON)" -m venv "$(VENV)"
+
+$(VENV)/.extra-%: setup.py constraints.txt | $(BIN)/pip
+	"$(BIN)/pip" install --quiet --constraint constraints.txt --editable '.[$*]'
+	@touch "$@"
