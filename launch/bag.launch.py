@@ -1,0 +1,52 @@
+"""Label a bag, a video or a folder: ros2 launch roadseg_ros bag.launch.py bag:=my_drive
+
+It also takes the arguments of camera.launch.py.
+"""
+
+import sys
+from pathlib import Path
+
+from launch import LaunchDescription
+from launch.actions import (
+    DeclareLaunchArgument,
+    ExecuteProcess,
+    IncludeLaunchDescription,
+    OpaqueFunction,
+    Shutdown,
+)
+from launch.conditions import evaluate_condition_expression
+from launch.launch_description_sources import PythonLaunchDescriptionSource
+from launch.substitutions import LaunchConfiguration
+
+
+def generate_launch_description():
+    camera = PythonLaunchDescriptionSource(str(Path(__file__).with_name("camera.launch.py")))
+    return LaunchDescription(
+        [
+            DeclareLaunchArgument("bag", description="A bag, a video or a folder of pictures"),
+            DeclareLaunchArgument("topic", default_value="", description="One of several cameras"),
+            DeclareLaunchArgument("speed", default_value="1.0", description="Times real time"),
+            DeclareLaunchArgument("loop", default_value="false", description="Play on and on"),
+            # A replay neither resumes nor overwrites what the vehicle has learned.
+            IncludeLaunchDescription(camera, launch_arguments={"persist": "false"}.items()),
+            OpaqueFunction(function=play),
+        ]
+    )
+
+
+def play(context):
+    given = context.launch_configurations
+    image = Path("/", given["namespace"], given["image"])  # Topic names join as paths do.
+    command = [sys.executable, "-m", "roadseg_ros.cli.main", "play", f"--to={image}"]
+    command += [f"--topic={given['topic']}", f"--speed={given['speed']}"]
+    if evaluate_condition_expression(context, [LaunchConfiguration("loop")]):
+        command.append("--loop")
+    return [
+        ExecuteProcess(
+            cmd=[*command, "--", str(Path(given["bag"]).expanduser())],
+            name="play",
+            output="screen",
+            # After a good end the nodes stay, so that the adapted model can still be saved.
+            on_exit=lambda event, _: Shutdown(reason="cannot play") if event.returncode else None,
+        )
+    ]

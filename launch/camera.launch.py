@@ -1,0 +1,104 @@
+"""Label a live camera: ros2 launch roadseg_ros camera.launch.py image:=/camera/image_raw"""
+
+import os
+from pathlib import Path
+
+from ament_index_python import get_package_share_directory, get_packages_with_prefixes
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, SetEnvironmentVariable, Shutdown
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from roadseg_ros.nodes import settings, tuning
+from roadseg_ros.nodes.process import BAD_SETTINGS
+
+CONFIG = Path(get_package_share_directory("roadseg_ros"), "config")
+SPECS = {spec.name: spec for spec in settings.SHARED + settings.SEGMENTER + settings.ADAPTER}
+
+
+def generate_launch_description():
+    arguments = [
+        ("image", "image", "The camera's topic"),
+        ("namespace", "", "One for each camera"),
+        ("params_file", "", "A parameter file, such as a copy of config/params.yaml"),
+        ("nodes", "both", "both, or segmenter or adapter where they are on two computers"),
+        ("rviz", "auto", "true, false, or auto: where RViz and a display exist"),
+        ("use_sim_time", "false", "true for a simulator or for ros2 bag play --clock"),
+        # Every parameter is an argument too. Left empty, it does not override the parameter file.
+        *((s.name, "", f"{s.description} (default: {s.default!r})") for s in SPECS.values()),
+    ]
+    choices = {
+        "nodes": ["both", "segmenter", "adapter"],
+        "rviz": ["auto", "true", "false", "True", "False"],
+    }
+    return LaunchDescription(
+        [
+            *(
+                DeclareLaunchArgument(
+                    name, default_value=default, description=text, choices=choices.get(name)
+                )
+                for name, default, text in arguments
+            ),
+            OpaqueFunction(function=start),
+        ]
+    )
+
+
+def start(context):
+    given = context.launch_configurations
+    # A missing file must stop the launch: launch_ros would only warn, and run on the defaults.
+    file = given["params_file"]
+    files = [str(Path(file).expanduser().resolve(strict=True))] if file else []
+    shared = {"use_sim_time": typed("use_sim_time", bool)}
+    actions = [SetEnvironmentVariable(*item) for item in tuning.additions(os.environ).items()]
+    wanted = {"segmenter": settings.SEGMENTER, "adapter": settings.ADAPTER}
+    if given["adapt"] == "none":
+        del wanted["adapter"]
+    for name, specs in wanted.items():
+        if given["nodes"] in ("both", name):
+            values = {
+                spec.name: typed(spec.name, type(spec.default))
+                for spec in settings.SHARED + specs
+                if given[spec.name]
+            }
+            actions.append(
+                Node(
+                    package="roadseg_ros",
+                    executable=f"{name}_node",
+                    namespace=given["namespace"] or None,
+                    parameters=[*files, shared | values],
+                    remappings=[("image", given["image"])],
+                    output="screen",
+                    respawn=True,
+                    respawn_delay=2.0,
+                    on_exit=stop_on_bad_settings,
+                )
+            )
+    if wants_rviz(given):
+        actions.append(
+            Node(
+                package="rviz2",
+                executable="rviz2",
+                namespace=given["namespace"] or None,
+                arguments=["-d", str(CONFIG / "roadseg.rviz")]
+                + (["-f", given["grid_frame"]] if given["grid_frame"] else []),
+                parameters=[shared],
+            )
+        )
+    return actions
+
+
+def typed(name, kind):
+    return ParameterValue(LaunchConfiguration(name), value_type=kind)
+
+
+def stop_on_bad_settings(event, context):
+    return Shutdown(reason="a node cannot start") if event.returncode == BAD_SETTINGS else None
+
+
+def wants_rviz(given):
+    if given["rviz"] != "auto":
+        return given["rviz"].lower() == "true"
+    has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    return given["nodes"] != "adapter" and has_display and "rviz2" in get_packages_with_prefixes()

@@ -1,0 +1,1 @@
+"""The ROS 2 side: convert, call the core, publish. No other package imports rclpy."""

@@ -1,0 +1,112 @@
+"""The camera's topics, subscribed to in whatever way they are published."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+
+_IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
+_SUFFIX = "/compressed"
+
+
+class Follower:
+    """A subscription to the newest message, which matches its publishers' quality of service.
+
+    Best effort would connect to all of them, but it loses large frames that reliable does not.
+    """
+
+    def __init__(self, node: Node, callback: Callable[[Any, dict[str, Any]], None]) -> None:
+        self._node, self._callback = node, callback
+        self._subscription: Subscription | None = None
+        self._key: tuple[Any, ...] = ()
+        self.publishers = 0
+
+    def follow(self, topic: str, kind: type, take_latched: bool = False) -> None:
+        """Subscribe, or subscribe anew if the publishers have changed. Call this now and then."""
+        offers = [info.qos_profile for info in self._node.get_publishers_info_by_topic(topic)]
+        self.publishers = len(offers)
+        reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offers)
+        latched = take_latched and {q.durability for q in offers} == {
+            DurabilityPolicy.TRANSIENT_LOCAL
+        }
+        key = (topic, kind, reliable, latched)
+        if key == self._key or (not offers and key[:2] == self._key[:2]):
+            return
+        self.close()
+        qos = QoSProfile(
+            depth=1,
+            reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+            durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+        )
+        # Humble's rclpy passes no message info.
+        with_info = hasattr(Subscription, "CallbackType")
+        callback = self._callback if with_info else lambda message: self._callback(message, {})
+        self._subscription = self._node.create_subscription(kind, topic, callback, qos)
+        self._key = key
+
+    def close(self) -> None:
+        if self._subscription is not None:
+            self._node.destroy_subscription(self._subscription)
+        self._subscription, self._key = None, ()
+
+
+class Camera:
+    """Hands each frame to `on_frame`, and keeps the newest calibration in `info`."""
+
+    def __init__(self, node: Node, on_frame: Callable[[Any, dict[str, Any]], None]) -> None:
+        self._node = node
+        self._named = node.resolve_topic_name("image")
+        self.base = self._named.removesuffix(_SUFFIX) or self._named
+        self.topic = self._named
+        self.info: CameraInfo | None = None
+        self.info_topic = node.resolve_topic_name("camera_info")
+        if self.info_topic == node.resolve_topic_name("camera_info", only_expand=True):
+            self.info_topic = self.base.rpartition("/")[0] + "/camera_info"
+        self.frames = Follower(node, on_frame)
+        self._infos = Follower(node, self._on_info)
+        self._kind: type = Image
+
+    def connect(self, transport: str, wants_info: bool) -> None:
+        """Bring the subscriptions in line with the ROS graph."""
+        compressed = (self.base + _SUFFIX, CompressedImage)
+        if transport == "auto":
+            published = self._published(self._named) or self._published(compressed[0])
+            self.topic, self._kind = published or (self.topic, self._kind)
+        else:
+            self.topic, self._kind = (self.base, Image) if transport == "raw" else compressed
+        self.frames.follow(self.topic, self._kind)
+        if wants_info:
+            self._infos.follow(self.info_topic, CameraInfo, take_latched=True)
+        else:  # Each message would wake the executor, which costs as much as a part of a frame.
+            self._infos.close()
+            self.info = None
+
+    def close(self) -> None:
+        self.frames.close()
+        self._infos.close()
+
+    def explain_silence(self) -> str:
+        if self.frames.publishers:
+            return f"no frames on {self.topic}, although it has a publisher"
+        others = [
+            topic
+            for topic, types in self._node.get_topic_names_and_types()
+            if _IMAGE_TYPES.keys() & types
+            and "/segmentation/" not in topic
+            and self._node.count_publishers(topic)
+        ]
+        return f"waiting for frames on {self.topic}; image topics: {', '.join(others) or 'none'}"
+
+    def _published(self, topic: str) -> tuple[str, type] | None:
+        for info in self._node.get_publishers_info_by_topic(topic):
+            if info.topic_type in _IMAGE_TYPES:
+                return topic, _IMAGE_TYPES[info.topic_type]
+        return None
+
+    def _on_info(self, message: CameraInfo, _: dict[str, Any]) -> None:
+        self.info = message

@@ -1,0 +1,91 @@
+"""The adapter with its state on disk, as the adapter node's worker thread uses it."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from roadseg_ros.adaptation.adapter import Adapter
+from roadseg_ros.adaptation.store import Store
+from roadseg_ros.errors import ModelError
+from roadseg_ros.model.predictor import Predictor
+
+
+class Learner:
+    """Methods are for one thread at a time; any thread may read the attributes."""
+
+    def __init__(
+        self, adapter: Adapter, store: Store, persist: bool, publish: Callable[[Predictor], None]
+    ) -> None:
+        self._adapter, self._store, self._persist, self._publish = adapter, store, persist, publish
+        self.status = adapter.status
+        self.paused = self.unsaved = False
+        self.disk_trouble = ""
+        self.saved_at = -math.inf
+        self.published_at = time.monotonic()
+
+    def restore(self) -> str:
+        """Resume the saved state if there is one, and say what happened."""
+        if not self._persist:
+            return "starting from the base model; the state is not saved"
+        try:
+            resumed = self._store.restore()
+        except (ModelError, OSError) as error:
+            self.disk_trouble = f"cannot resume the saved state: {error}"
+            resumed = False
+        self.status = self._adapter.status
+        start = f"resuming generation {self.status.generation}" if resumed else "starting afresh"
+        return f"{start}; the state is kept in {self._store.path}"
+
+    def announce(self) -> None:
+        self._publish(self._adapter.predictor)
+        self.status, self.published_at = self._adapter.status, time.monotonic()
+
+    def learn(self, keyframe: np.ndarray) -> None:
+        if self._adapter.learn(keyframe) is not None:
+            self._changed()
+        self.status = self._adapter.status
+
+    def save(self) -> None:
+        """Save what is new. A full or read-only disk stops nothing, and is tried again later."""
+        if not self.unsaved:
+            return
+        self.saved_at = time.monotonic()
+        try:
+            self._store.save()
+        except OSError as error:
+            self.disk_trouble = f"cannot save the state in {self._store.folder}: {error}"
+        else:
+            self.disk_trouble, self.unsaved = "", False
+
+    def pause(self) -> str:
+        self.paused = True
+        return "learning is paused"
+
+    def resume(self) -> str:
+        self.paused = False
+        return "learning goes on"
+
+    def reset(self) -> str:
+        self._adapter.reset()
+        return self._went_back()
+
+    def roll_back(self) -> str:
+        self._adapter.roll_back()
+        return self._went_back()
+
+    def save_snapshot(self) -> str:
+        return str(self._store.save_snapshot())
+
+    def _changed(self) -> None:
+        self.unsaved = self._persist
+        self.announce()
+
+    def _went_back(self) -> str:
+        self._changed()
+        self.save()  # At once: a power cut must not bring back the model that was thrown out.
+        answer = f"now at generation {self.status.generation}"
+        return f"{answer}, but {self.disk_trouble}" if self.unsaved else answer

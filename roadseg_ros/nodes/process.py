@@ -1,0 +1,88 @@
+"""A node as a process: it starts itself, and SIGINT or SIGTERM end it cleanly at any moment."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Callable
+from typing import NoReturn
+
+from roadseg_ros.errors import InputError, MissingExtraError
+from roadseg_ros.nodes.tuning import tune_this_process
+
+BAD_SETTINGS = 2  # The exit status after which a restart is pointless.
+
+
+def require_ros() -> None:
+    """Raise MissingExtraError unless rclpy can be imported."""
+    try:
+        importlib.import_module("rclpy")
+    except ImportError as error:
+        raise MissingExtraError(
+            f"this needs ROS 2 ({error}): source its setup.bash or, on a machine without ROS, "
+            "run pip install '.[ros]' in the roadseg_ros folder"
+        ) from error
+
+
+def on_stop_signal(action: Callable[[], object]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: action())
+
+
+def run(module: str, name: str) -> NoReturn:
+    """Run the `ManagedNode` class `name` of `module`, which is imported once signals are safe."""
+    on_stop_signal(lambda: _leave(0))
+    tune_this_process()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        require_ros()
+        _spin(module, name)
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        _leave(BAD_SETTINGS)
+    _leave(0)
+
+
+def _spin(module: str, name: str) -> None:
+    import rclpy
+    from rclpy.executors import SingleThreadedExecutor
+    from rclpy.signals import SignalHandlerOptions
+
+    node_class = getattr(importlib.import_module(module), name)
+    stops: list[bool] = []
+    on_stop_signal(lambda: stops.append(True))
+    # rclpy's own handlers would shut the context down under a callback that is publishing.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node = node_class()
+
+    def release() -> None:
+        node.destroy_node()
+        rclpy.shutdown()
+
+    def abandon() -> None:
+        try:
+            release()
+        finally:
+            _leave(0)
+
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    try:
+        # Compiling cannot be interrupted by an exception, and there is nothing to save yet.
+        on_stop_signal(abandon)
+        if not stops:
+            node.start()
+        on_stop_signal(lambda: stops.append(True))
+        while not stops:
+            executor.spin_once()  # The diagnostics timer bounds each wait.
+        node.close()
+    finally:
+        release()
+
+
+def _leave(status: int) -> NoReturn:
+    """Exit without waiting for a worker thread that may be deep in an update."""
+    sys.stderr.flush()
+    os._exit(status)

@@ -1,0 +1,11 @@
+"""The `segmenter_node` executable."""
+
+from roadseg_ros.nodes.process import run
+
+
+def main() -> None:
+    run("roadseg_ros.nodes.segmenter", "SegmenterNode")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,68 @@
+"""The settings that only nodes have, and the parameters of each node."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from roadseg_ros.ground import GroundSettings
+from roadseg_ros.settings import (
+    AdaptSettings,
+    Group,
+    SegmentSettings,
+    ViewSettings,
+    describe,
+    setting,
+)
+
+
+@dataclass(frozen=True)
+class NodeSettings(Group):
+    """What both nodes have."""
+
+    model: str = setting(
+        "general", "A bundled model's name or a model file; the same on both nodes"
+    )
+    autostart: bool = setting(True, "Configure and activate without a lifecycle manager")
+    diagnostics_period: float = setting(1.0, "Seconds between two diagnostics", 0.05, 5.0)
+
+
+@dataclass(frozen=True)
+class CameraSettings(Group):
+    """How frames reach the segmenter."""
+
+    image_transport: str = setting(
+        "auto",
+        "Read the image topic, its /compressed form, or whichever is published (raw first)",
+        choices=("auto", "raw", "compressed"),
+        live=True,
+    )
+    stale_after: float = setting(
+        2.0, "Seconds without a frame after which the camera is stale", 0.1, 3600.0, live=True
+    )
+
+
+@dataclass(frozen=True)
+class LearnerSettings(Group):
+    """How the adapter shares its computer and its disk."""
+
+    niceness: int = setting(10, "How far learning yields the CPU to other work", 0, 19)
+    persist: bool = setting(True, "Save the state and resume it; never done under use_sim_time")
+    state_dir: str = setting("", "Folder for state and snapshots; empty is $ROS_HOME/roadseg_ros")
+    save_period: float = setting(
+        300.0, "Least seconds between two saves, which spares flash memory", 0.0, 86400.0, live=True
+    )
+
+
+# The segmenter picks the keyframes, so their rate is its parameter.
+_ADAPT = {spec.name: spec for spec in describe(AdaptSettings)}
+_KEYFRAME_RATE = replace(_ADAPT.pop("keyframe_rate"), live=True)
+
+SHARED = describe(NodeSettings)
+SEGMENTER = [
+    *describe(CameraSettings),
+    *describe(ViewSettings),
+    *describe(SegmentSettings),
+    _KEYFRAME_RATE,
+    *describe(GroundSettings),
+]
+ADAPTER = [*(replace(spec, live=False) for spec in _ADAPT.values()), *describe(LearnerSettings)]

@@ -1,0 +1,62 @@
+"""The topics between the nodes, their quality of service, and arrays as messages."""
+
+from __future__ import annotations
+
+import struct
+
+import cv2
+import numpy as np
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header, UInt8MultiArray
+
+from roadseg_ros.errors import InputError
+
+MASK = "segmentation/mask"
+KEYFRAMES = "segmentation/keyframes"
+MODEL = "segmentation/model"
+DIAGNOSTICS = "/diagnostics"
+
+RELIABLE = QoSProfile(depth=5)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+_MAX_KEYFRAME_SIDE = 1024
+_PNG_START = struct.Struct(">16sII")
+
+
+def image_message(pixels: np.ndarray, encoding: str, header: Header) -> Image:
+    message = Image(header=header, encoding=encoding)
+    message.height, message.width = pixels.shape[:2]
+    message.step = pixels.nbytes // message.height
+    message.data.frombytes(np.ascontiguousarray(pixels).data.cast("B"))  # Assigning is far slower.
+    return message
+
+
+def mask_array(message: Image) -> np.ndarray:
+    """The pixels of a mask or confidence message."""
+    return np.frombuffer(message.data, np.uint8).reshape(message.height, message.width)
+
+
+def keyframe_message(keyframe: np.ndarray, header: Header) -> CompressedImage:
+    """Lossless, because the adapter must see the very texture that the segmenter labels."""
+    message = CompressedImage(header=header, format="bgra8; png compressed bgra8")
+    message.data.frombytes(cv2.imencode(".png", keyframe)[1].tobytes())
+    return message
+
+
+def keyframe_array(message: CompressedImage) -> np.ndarray:
+    """The keyframe, alpha included. Its size is checked before any memory is spent on it."""
+    keyframe = None
+    if len(message.data) > _PNG_START.size:
+        start, width, height = _PNG_START.unpack_from(message.data)
+        if start.startswith(b"\x89PNG") and max(width, height) <= _MAX_KEYFRAME_SIDE:
+            keyframe = cv2.imdecode(np.frombuffer(message.data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if keyframe is None:
+        raise InputError("a keyframe must be a small, whole PNG")
+    return keyframe
+
+
+def model_message(data: bytes) -> UInt8MultiArray:
+    message = UInt8MultiArray()
+    message.data.frombytes(data)
+    return message
