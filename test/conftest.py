@@ -1,4 +1,5 @@
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -16,3 +17,19 @@ def data():
         pytest.skip("needs real frames: set ROADSEG_DATA to their folder")
     assert Path(folder).is_dir(), f"ROADSEG_DATA names no folder: {folder}"
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def system_python():
+    """Runs code under the Python that has cv_bridge, which does not load under NumPy 2."""
+
+    def run(code, *arguments, **options):
+        command = ["/usr/bin/python3", "-c", code, *arguments]
+        # An empty environment, because the ROS wheels export their own library path.
+        return subprocess.run(command, env={}, text=True, check=True, **options)
+
+    try:
+        run("import cv_bridge, cv2", capture_output=True)
+    except (OSError, subprocess.CalledProcessError):
+        pytest.skip("needs Debian's python3-cv-bridge")
+    return run

@@ -73,7 +73,7 @@ def _check_outputs(args: argparse.Namespace, kind: str, source: Source) -> None:
     from roadseg_ros.io.outputs import files_at_risk
     from roadseg_ros.io.staging import check_replaceable, scratch_folder
 
-    inputs = [*source.files, Path(args.model), *([Path(args.mask)] if args.mask else [])]
+    inputs = [*source.files, *(Path(name).expanduser() for name in (args.model, args.mask) if name)]
     if source.path.is_file():  # one storage file of a bag folder
         inputs.append(source.path.with_name("metadata.yaml"))
     check_replaceable(files_at_risk(args.output, kind), inputs, args.overwrite)

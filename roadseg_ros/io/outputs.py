@@ -13,7 +13,7 @@ from roadseg_ros.classes import Classes
 from roadseg_ros.errors import InputError
 from roadseg_ros.io.pictures import PICTURE_SUFFIXES, list_files
 from roadseg_ros.io.source import Frame, Source
-from roadseg_ros.io.sources import bag_files
+from roadseg_ros.io.sources import BAG_SUFFIXES, bag_files
 from roadseg_ros.io.staging import scratch_folder
 from roadseg_ros.io.video import VIDEO_SUFFIXES, VideoWriter
 from roadseg_ros.paint import overlay
@@ -50,7 +50,7 @@ def files_at_risk(path: Path, kind: str) -> list[Path]:
         return [path]
     if kind == "masks":
         return list_files(path, (".png",))
-    return [*bag_files(path), path / "metadata.yaml"]
+    return [*list_files(path, BAG_SUFFIXES), path / "metadata.yaml"]
 
 
 def open_output(

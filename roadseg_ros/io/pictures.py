@@ -46,7 +46,7 @@ def naming(path: Path) -> Iterator[None]:
     """Put `path` in front of the message of whatever goes wrong with reading it."""
     try:
         yield
-    except (InputError, OSError) as error:
+    except (OSError, SyntaxError, ValueError) as error:  # Pillow raises all three
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
 
 

@@ -10,7 +10,7 @@ from roadseg_ros.io.pictures import PICTURE_SUFFIXES, list_files
 from roadseg_ros.io.source import Frame, Source
 from roadseg_ros.io.video import VIDEO_SUFFIXES, VideoSource
 
-__all__ = ["Frame", "Source", "bag_files", "open_source"]
+__all__ = ["BAG_SUFFIXES", "Frame", "Source", "bag_files", "open_source"]
 
 BAG_SUFFIXES = (".mcap", ".db3", ".bag", ".zstd")
 

@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 def _capture(path: Path) -> Iterator[cv2.VideoCapture]:
     # FFmpeg would take the start of a relative name such as 12:30.mp4 for a protocol.
     capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
+    capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # off by default in OpenCV 4.11
     try:
         yield capture
     finally:

@@ -1,7 +1,6 @@
 """Our decoding beside the real cv_bridge, which runs under the system's Python."""
 
 import json
-import subprocess
 
 import cv2
 import numpy as np
@@ -35,20 +34,6 @@ def reference(tmp_path_factory, system_python):
     fields = {name: {**vars(m), "data": m.data.hex()} for name, m in MESSAGES.items()}
     system_python(SCRIPT, path, input=json.dumps(fields))
     return dict(np.load(path))
-
-
-@pytest.fixture(scope="module")
-def system_python():
-    def run(code, *arguments, **options):
-        command = ["/usr/bin/python3", "-c", code, *arguments]
-        # An empty environment, because the ROS wheels export their own library path.
-        subprocess.run(command, env={}, text=True, check=True, **options)
-
-    try:
-        run("import cv_bridge, cv2", capture_output=True)
-    except (OSError, subprocess.CalledProcessError):
-        pytest.skip("needs Debian's python3-cv-bridge")
-    return run
 
 
 @pytest.mark.parametrize("name", MESSAGES)

@@ -1,4 +1,5 @@
 import shutil
+import struct
 
 import cv2
 import numpy as np
@@ -111,6 +112,27 @@ def test_a_written_video_reads_back(tmp_path, monkeypatch, name):
         assert (source.count, source.rate, len(list(source))) == (5, 12.5, 5)
     assert [frame.time_ns for frame in frames] == [n * 80_000_000 for n in range(5)]
     assert max(cv2.absdiff(frame.image, PICTURES[0]).mean() for frame in frames) < 6
+
+
+def test_a_phones_video_is_turned_as_its_header_says(tmp_path):
+    path = write_video(tmp_path / "phone.mp4", PICTURES)
+    one, last = 1 << 16, 1 << 30
+    upright = struct.pack(">9i", one, 0, 0, 0, one, 0, 0, 0, last)
+    upside_down = struct.pack(">9i", -one, 0, 0, 0, -one, 0, 0, 0, last)
+    path.write_bytes(upside_down.join(path.read_bytes().rsplit(upright, 1)))
+    assert cv2.absdiff(read(path)[0].image, PICTURES[0][::-1, ::-1].copy()).mean() < 6
+
+
+def test_reading_goes_on_after_damage_in_a_video(tmp_path):
+    path = write_video(tmp_path / "scratched.mp4", PICTURES * 15)
+    content = bytearray(path.read_bytes())
+    third = len(content) // 3
+    content[third : third + third // 2] = bytes(third // 2)
+    path.write_bytes(content)
+    with open_source(path) as source:
+        frames = list(source)
+        assert source.skipped > 0 and len(frames) + source.skipped == 60
+    assert frames[-1].name == "000059"
 
 
 def test_a_failed_video_leaves_the_old_one(tmp_path):
