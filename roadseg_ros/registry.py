@@ -8,9 +8,14 @@ from typing import Any
 FEATURE_SETS = {
     "road": "features.road:RoadFeatures",
     "walsh": "features.walsh:WalshFeatures",
+    "color": "features.color:ColorFeatures",
+    "patch": "features.patch:PatchFeatures",
+    "texton": "features.texton:TextonFeatures",
 }
 LEARNERS = {
     "forest": "learners.forest:Forest",
+    "structured": "learners.structured:StructuredForest",
+    "gentleboost": "learners.boosting:GentleBoost",
 }
 
 
