@@ -99,7 +99,7 @@ class StructuredForest(Forest):
         return self._agree(self._leaves(features), features.shape[:2])
 
     def predict_dithered(self, features: np.ndarray) -> np.ndarray:
-        """Each cell asks a few of the trees, and its neighbours, whose patches overlap, the rest."""
+        """Each cell asks a few trees; its neighbours, whose patches overlap, ask the rest."""
         leaves, (height, width) = self._leaves(features), features.shape[:2]
         first = (np.arange(width) + 2 * np.arange(height)[:, None]).reshape(-1, 1) * LANES
         asked = (first + np.arange(min(LANES, len(self.trees)))) % len(self.trees)

@@ -20,7 +20,7 @@ def dense_crf(probabilities: np.ndarray, picture: Picture) -> np.ndarray:
     height, width = image.shape[:2]
     fine = np.array([cv2.resize(plane, (width, height)) for plane in probabilities])
     crf = DenseCRF2D(width, height, len(fine))
-    crf.setUnaryEnergy(-np.log(fine + np.float32(0.01)).reshape(len(fine), -1))
-    crf.addPairwiseGaussian(sxy=1.5, compat=1)
-    crf.addPairwiseBilateral(sxy=30, srgb=10, rgbim=image, compat=3)
+    crf.setUnaryEnergy(-np.log(fine + np.float32(0.002)).reshape(len(fine), -1))
+    crf.addPairwiseGaussian(sxy=1.5, compat=2)
+    crf.addPairwiseBilateral(sxy=30, srgb=6, rgbim=image, compat=3)
     return np.array(crf.inference(5), np.float32, order="C").reshape(fine.shape)
