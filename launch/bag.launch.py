@@ -36,7 +36,8 @@ def generate_launch_description():
 
 def play(context):
     given = context.launch_configurations
-    image = Path("/", given["namespace"], given["image"])  # Topic names join as paths do.
+    # Topic names join as paths do.
+    image = Path("/", given.get("ros_namespace", ""), given["namespace"], given["image"])
     command = [sys.executable, "-m", "roadseg_ros.cli.main", "play", f"--to={image}"]
     command += [f"--topic={given['topic']}", f"--speed={given['speed']}"]
     if evaluate_condition_expression(context, [LaunchConfiguration("loop")]):

@@ -66,7 +66,9 @@ def start(context):
                 Node(
                     package="roadseg_ros",
                     executable=f"{name}_node",
-                    namespace=given["namespace"] or None,
+                    # Named in full, so that arguments win over a file's section for this node.
+                    name=f"{name}_node",
+                    namespace=given["namespace"],
                     parameters=[*files, shared | values],
                     remappings=[("image", given["image"])],
                     output="screen",
@@ -80,7 +82,7 @@ def start(context):
             Node(
                 package="rviz2",
                 executable="rviz2",
-                namespace=given["namespace"] or None,
+                namespace=given["namespace"],
                 arguments=["-d", str(CONFIG / "roadseg.rviz")]
                 + (["-f", given["grid_frame"]] if given["grid_frame"] else []),
                 parameters=[shared],

@@ -13,6 +13,15 @@ from typing import Any
 from roadseg_ros.nodes import tuning
 
 
+def stay_on_this_computer() -> None:
+    """Keep the ROS traffic of this process and its children off the network."""
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    os.environ.pop("ROS_STATIC_PEERS", None)
+    os.environ.pop("ROS_DISCOVERY_SERVER", None)
+    if os.environ.get("ROS_DISTRO") == "humble":
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
+
 class NodeProcess:
     """`name` is segmenter_node or adapter_node, or the full name of any module that runs a node."""
 

@@ -34,12 +34,16 @@ class Report:
 
 
 class ManagedNode(LifecycleNode):
-    """Subclasses fill in `configure`, `activate`, `deactivate`, `cleanup`, `retune` and `report`."""
+    """Subclasses fill in the methods from `configure` to `report`."""
 
     def __init__(self, name: str, specs: list[Spec]) -> None:
         super().__init__(name)
         self._specs = {spec.name: spec for spec in settings.SHARED + specs}
-        self.values = {name: parameters.declare(self, spec) for name, spec in self._specs.items()}
+        try:
+            self.values = {key: parameters.declare(self, s) for key, s in self._specs.items()}
+        except InputError:
+            self.destroy_node()
+            raise
         self.state = "unconfigured"
         self._failure = ""
         self._warned: dict[str, float] = {}
@@ -84,6 +88,12 @@ class ManagedNode(LifecycleNode):
         if self.state != "unconfigured":
             self.cleanup()
         self.state = "unconfigured"
+
+    def destroy_node(self) -> None:
+        super().destroy_node()
+        # rclpy leaves this to the garbage collector. It keeps the DDS participant alive, whose
+        # shared memory would outlive the process.
+        self._state_machine.destroy_when_not_in_use()
 
     def warn(self, message: str) -> None:
         """Log a warning, unless one that differs only in its numbers was logged lately."""

@@ -1,4 +1,4 @@
-"""All that the segmenter publishes about a frame. An output costs nothing until it is subscribed."""
+"""All that the segmenter publishes about a frame. Outputs cost nothing until subscribed."""
 
 from __future__ import annotations
 

@@ -13,9 +13,9 @@ from roadseg_ros.nodes import settings
 from roadseg_ros.settings import Spec
 
 _SECTIONS = {
-    "both": ("/**", settings.SHARED),
-    "segmenter": ("/**/segmenter_node", settings.SEGMENTER),
-    "adapter": ("/**/adapter_node", settings.ADAPTER),
+    "both nodes": settings.SHARED,
+    "segmenter_node": settings.SEGMENTER,
+    "adapter_node": settings.ADAPTER,
 }
 
 
@@ -23,8 +23,8 @@ def generate(checkout: Path) -> dict[Path, str]:
     """What each derived file should hold."""
     page = checkout / "docs" / "nodes.md"
     tables = re.sub(
-        r"(<!-- parameters: (\w+) -->\n).*?(<!-- end -->)",
-        lambda found: found[1] + _table(_SECTIONS[found[2]][1]) + found[3],
+        r"(<!-- parameters: ([\w ]+) -->\n).*?(<!-- end -->)",
+        lambda found: found[1] + _table(_SECTIONS[found[2]]) + found[3],
         page.read_text(encoding="utf-8"),
         flags=re.DOTALL,
     )
@@ -48,8 +48,10 @@ def _table(specs: list[Spec]) -> str:
 
 def _parameter_file() -> str:
     lines = ["# Every parameter at its default. Edit a copy, and pass it as params_file:=..."]
-    for node, specs in _SECTIONS.values():
-        lines += ["", f"{node}:", "  ros__parameters:"]
+    # One section for all: rclpy would let a node's own section win over `-p` on the command line.
+    lines += ["/**:", "  ros__parameters:"]
+    for title, specs in _SECTIONS.items():
+        lines += ["", f"    # ---- {title} ----"]
         for spec in specs:
             allowed = f" ({_allowed(spec)})" if _allowed(spec) else ""
             lines.append(f"    # {spec.description}{allowed}")

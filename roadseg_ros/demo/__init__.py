@@ -1,0 +1,1 @@
+"""The demo: a drive through both nodes, with frozen and adapted labels side by side."""

@@ -1,0 +1,71 @@
+"""What the demo plays: the rendered drive, or the user's own frames."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from roadseg_ros.classes import ROAD_SCENE, Classes
+from roadseg_ros.demo.scene import Scene, look_at
+from roadseg_ros.errors import InputError
+from roadseg_ros.io.dataset import Dataset
+from roadseg_ros.io.folder import FolderSource
+from roadseg_ros.io.sources import open_source
+
+_RENDERED_FRAMES, _RENDERED_RATE, _METRES_A_FRAME = 600, 10.0, 0.8
+_PICTURE_RATE = 2.0  # Pictures in a folder are seldom from one moment, so each may be a keyframe.
+
+
+@dataclass(frozen=True)
+class Shot:
+    image: np.ndarray
+    truth: np.ndarray | None = None  # Only ever scored against.
+    stretch: str = ""
+
+
+@dataclass(frozen=True)
+class Drive:
+    title: str
+    shots: Iterable[Shot]
+    count: int | None
+    rate: float
+    classes: Classes | None = None  # Of the true labels, where there are any.
+
+
+def rendered(count: int) -> Drive:
+    def shots() -> Iterator[Shot]:
+        scene = Scene()
+        for number in range(count):
+            look = look_at(number / count)
+            yield Shot(*scene.render(number * _METRES_A_FRAME, look), look.name)
+
+    return Drive("SYNTHETIC drive", shots(), count, _RENDERED_RATE, ROAD_SCENE)
+
+
+@contextmanager
+def open_drive(
+    path: Path | None, topic: str | None, most: int | None, output: Path
+) -> Iterator[Drive]:
+    """Up to `most` frames of `path`, with their labels if it is a data set or its images/."""
+    if path is None:
+        yield rendered(most or _RENDERED_FRAMES)
+        return
+    path = path.resolve()
+    if output.resolve() in (path, path.parent):
+        raise InputError(f"the input is in {output}, where it could be overwritten; use --output")
+    folder = path.parent if path.name == "images" else path
+    if (folder / "images").is_dir() and (folder / "labels").is_dir():
+        dataset = Dataset(folder)
+        count = min(len(dataset), most or len(dataset))
+        shots = (Shot(example.image, example.labels) for example in islice(dataset, count))
+        yield Drive(folder.name, shots, count, _PICTURE_RATE, dataset.classes)
+        return
+    with open_source(path, topic) as source:
+        shots = (Shot(frame.image) for frame in islice(source, most))
+        rate = _PICTURE_RATE if isinstance(source, FolderSource) else source.rate
+        yield Drive(path.name, shots, min(source.count, most or source.count) or None, rate)

@@ -1,0 +1,38 @@
+"""Adaptation pays off through the live nodes, on real frames of ground that is new to the model."""
+
+from roadseg_ros.evaluation.metrics import Confusion
+from roadseg_ros.io.dataset import Dataset
+from roadseg_ros.model.training import train
+from roadseg_ros.segmenter import Segmenter
+from roadseg_ros.settings import AdaptSettings, TrainSettings
+
+
+def test_a_paved_model_gets_better_on_trails_and_no_frame_is_lost_to_a_swap(data, rig):
+    paved = Dataset(data / "paved-train")
+    model, path = train(paved, paved.classes, TrainSettings()), rig.folder / "paved.roadseg"
+    model.save(path)
+    default = AdaptSettings()
+    rig.start("segmenter", model=path)
+    rig.start("adapter", model=path, batch=default.batch, particles=default.particles)
+    rig.wait_for_nodes()
+
+    frozen = Segmenter(model.predictor)
+    before, after = Confusion(len(paved.classes)), Confusion(len(paved.classes))
+    stream = Dataset(data / "offroad-mixed")
+    for number, example in enumerate(stream, 1):
+        before.add(frozen.segment(example.image).labels, example)
+        after.add(rig.mask_of(example.image), example)  # A lost frame would time out.
+        if number % default.batch == 0:
+            # Frames keep coming while the adapter works, so that swaps fall among them. Their
+            # stamps all but stand still, which keeps them from being keyframes.
+            stamp, rig.segmenter, rig.adapter = number * 10**9, {}, {}
+            while not rig.adapter_caught_up():
+                stamp += 1
+                rig.label(example.image, stamp)
+
+    report = rig.status("segmenter")
+    errors = [confusion.scores().average_error for confusion in (before, after)]
+    print("average error, frozen and published:", errors, report)
+    assert int(report["model_generation"]) >= 10
+    assert report["frames_dropped"] == report["models_refused"] == "0"
+    assert errors[1] < errors[0]

@@ -1,0 +1,61 @@
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from recordings import street, write_video
+
+from roadseg_ros.classes import BACKGROUND, ROAD, SKY
+from roadseg_ros.demo.drives import open_drive, rendered
+from roadseg_ros.errors import InputError
+
+
+def demo(*arguments):
+    pytest.importorskip("rclpy", reason="needs ROS 2: source it, or install the ros extra")
+    command = [sys.executable, "-m", "roadseg_ros.cli.main", "demo", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=600)
+
+
+def frame_count(path):
+    return cv2.VideoCapture(str(path)).get(cv2.CAP_PROP_FRAME_COUNT)
+
+
+def test_the_rendered_drive_is_repeatable_and_its_ground_and_light_change():
+    shots = list(rendered(4).shots)
+    assert [shot.stretch for shot in shots] == ["asphalt", "red earth", "autumn leaves", "dusk"]
+    assert np.array_equal(shots[3].image, list(rendered(4).shots)[3].image)
+    for shot in shots:
+        assert set(np.unique(shot.truth)) == {BACKGROUND, ROAD, SKY}
+        assert shot.truth[-1, 320] == ROAD
+    colors = [shot.image[shot.truth == ROAD].mean(axis=0) for shot in shots]
+    assert np.ptp(colors[0]) < 15 < np.ptp(colors[1])
+    assert shots[3].image.mean() < 0.7 * shots[0].image.mean()
+
+
+def test_the_demo_adapts_through_the_real_nodes(tmp_path):
+    result = demo("-o", tmp_path, "--frames=40", "--batch=2", "--particles=2")
+    assert result.returncode == 0, result.stderr
+    assert "SYNTHETIC drive: 40 frames" in result.stdout
+    assert " 0 new models" not in result.stdout
+    assert frame_count(tmp_path / "comparison.mp4") == 40
+    assert cv2.imread(str(tmp_path / "error.png")).std() > 0
+
+
+def test_the_demo_takes_a_video_and_claims_no_error_for_it(tmp_path):
+    video = write_video(tmp_path / "a $b_{ c$.mp4", [street(seed) for seed in range(6)])
+    result = demo(video, "-o", tmp_path / "out")
+    assert result.returncode == 0, result.stderr
+    assert "pixels that adaptation changed" in result.stdout
+    assert frame_count(tmp_path / "out/comparison.mp4") == 6
+
+
+def test_a_data_sets_images_come_with_their_labels(data, tmp_path):
+    with open_drive(data / "offroad-drive/images", None, 3, tmp_path) as drive:
+        assert [shot.truth.shape == shot.image.shape[:2] for shot in drive.shots] == [True] * 3
+
+
+def test_the_demo_never_overwrites_its_input(tmp_path):
+    video = write_video(tmp_path / "comparison.mp4", [street()])
+    with pytest.raises(InputError, match="overwritten"), open_drive(video, None, None, tmp_path):
+        pass
