@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -48,8 +49,8 @@ def look_at(share: float) -> Look:
     index, within = divmod(min(share, 0.9999) * len(LOOKS), 1)
     this, following = LOOKS[int(index)], LOOKS[min(int(index) + 1, len(LOOKS) - 1)]
     blend = max(within - 0.85, 0) / 0.15
-    mixed = {
-        key: np.float32(value) * (1 - blend) + np.float32(getattr(following, key)) * blend
+    mixed: dict[str, Any] = {
+        key: _floats(value) * (1 - blend) + _floats(getattr(following, key)) * blend
         for key, value in vars(this).items()
         if key != "name"
     }
@@ -99,9 +100,9 @@ class Scene:
         x, up = np.arange(WIDTH)[None] + pan, np.arange(HORIZON, 0, -1)[:, None]
         picture[:] = _mix(look.haze, look.zenith, (up / HORIZON) ** 0.7)
         clouds = self._noise((x - WIDTH / 2) * 22 / (up + 40), 16000 / (up + 40) + travelled / 9)
-        picture[:] = _mix(picture, np.float32(look.haze) * 1.04, (clouds * 0.45).clip(0, 0.9))
+        picture[:] = _mix(picture, _floats(look.haze) * 1.04, (clouds * 0.45).clip(0, 0.9))
         hills = 20 + 9 * np.sin(x / 130) + 5 * np.sin(x / 53) + 1.5 * self._noise(x / 2, 0 * x)
-        woods = _mix(np.multiply(look.leaves, look.light), look.haze, np.float32([[0.35]]))
+        woods = _mix(np.multiply(look.leaves, look.light), look.haze, _floats([[0.35]]))
         shaded = woods * (1 + 0.06 * self._noise(x * 2, up * 3))[..., None]
         np.copyto(picture, shaded, where=(up < hills)[..., None])
         labels[up >= hills] = SKY
@@ -116,7 +117,7 @@ class Scene:
         is_road = np.abs(x) < HALF_ROAD + 0.14 * (1.1 - look.paint) * (coarse + 0.6 * fine)
         tracks = 0.07 * np.cos(np.abs(x) * 4.2) * (1.3 - look.paint)
         shade = 1 + look.grain * (0.8 * fine + 0.35 * coarse) + tracks
-        road = np.float32(look.road) * shade[..., None]
+        road = _floats(look.road) * shade[..., None]
         dashes = (np.abs(x) < 0.07) & (along % 9 < 3.5)
         lines = dashes | (np.abs(np.abs(x) - HALF_ROAD + 0.3) < 0.06)
         road = _mix(road, (225, 228, 228), lines * look.paint * 0.85)
@@ -153,8 +154,8 @@ class Scene:
         crown = np.hypot(x, (up - middle) / 1.2) < radius * (1 + 0.14 * leaves)
         shape = crown | ((np.abs(x) < 0.07 * radius) & (up < middle))
         shade = (0.7 + 0.4 * tone) * (1 + 0.22 * leaves + 0.2 * (up - middle + x / 2) / radius)
-        color = np.where(crown[..., None], np.float32(look.leaves) * shade[..., None], (40, 52, 64))
-        color = _mix(color * look.light, look.haze, _fog(np.float32([[ahead]])))
+        color = np.where(crown[..., None], _floats(look.leaves) * shade[..., None], (40, 52, 64))
+        color = _mix(color * look.light, look.haze, _fog(_floats([[ahead]])))
         np.copyto(picture[top:bottom, left:right], color, where=shape[..., None])
         labels[top:bottom, left:right][shape] = BACKGROUND
 
@@ -164,5 +165,9 @@ def _fog(metres: np.ndarray) -> np.ndarray:
 
 
 def _mix(first: np.ndarray | Color, second: np.ndarray | Color, share: np.ndarray) -> np.ndarray:
-    start, end = np.asarray(first, np.float32), np.asarray(second, np.float32)
+    start, end = _floats(first), _floats(second)
     return start + (end - start) * share[..., None].astype(np.float32)
+
+
+def _floats(values: Any) -> np.ndarray:
+    return np.asarray(values, np.float32)

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import cv2
+from rclpy.publisher import Publisher
 from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import UInt8MultiArray
 from std_srvs.srv import Trigger
@@ -73,11 +74,12 @@ class AdapterNode(ManagedNode):
         del self._learner
 
     def _publish(self, predictor: Predictor) -> None:
-        """Called by the worker. An update may end after the node was deactivated."""
-        message, publisher = topics.model_message(predictor.to_bytes()), self._models
-        self.executor.create_task(
-            lambda: publisher in self.publishers and publisher.publish(message)
-        )
+        """Called by the worker."""
+        self.call_soon(self._send, self._models, topics.model_message(predictor.to_bytes()))
+
+    def _send(self, publisher: Publisher, message: UInt8MultiArray) -> None:
+        if publisher in self.publishers:  # An update may end after the node was deactivated.
+            publisher.publish(message)
 
     def _on_keyframe(self, message: CompressedImage) -> None:
         self._received += 1

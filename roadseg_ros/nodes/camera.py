@@ -45,7 +45,7 @@ class Follower:
         )
         # Humble's rclpy passes no message info.
         with_info = hasattr(Subscription, "CallbackType")
-        callback = self._callback if with_info else lambda message: self._callback(message, {})
+        callback: Any = self._callback if with_info else lambda message: self._callback(message, {})
         self._subscription = self._node.create_subscription(kind, topic, callback, qos)
         self._key = key
 

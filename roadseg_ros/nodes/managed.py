@@ -6,7 +6,7 @@ import re
 import threading
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +16,8 @@ from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
+from rclpy.publisher import Publisher, PublisherEventCallbacks
+from rclpy.qos import QoSProfile
 
 from roadseg_ros.errors import InputError
 from roadseg_ros.nodes import parameters, settings, topics
@@ -88,6 +90,17 @@ class ManagedNode(LifecycleNode):
         if self.state != "unconfigured":
             self.cleanup()
         self.state = "unconfigured"
+
+    def advertise(self, kind: type, topic: str, qos: QoSProfile = topics.RELIABLE) -> Publisher:
+        """A publisher that works while the node is active."""
+        # The executor would poll the default event handlers twice for every frame.
+        no_events = PublisherEventCallbacks(use_default_callbacks=False)
+        return self.create_lifecycle_publisher(kind, topic, qos, event_callbacks=no_events)
+
+    def call_soon(self, function: Callable[..., Any], *arguments: Any) -> None:
+        """From any thread: have the executor's thread make a call, between two callbacks."""
+        if self.executor is not None:
+            self.executor.create_task(function, *arguments)
 
     def destroy_node(self) -> None:
         super().destroy_node()

@@ -8,9 +8,6 @@ from functools import lru_cache
 
 import numpy as np
 from nav_msgs.msg import OccupancyGrid
-from rclpy.lifecycle import LifecycleNode
-from rclpy.publisher import Publisher
-from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
@@ -19,6 +16,7 @@ from roadseg_ros.errors import InputError
 from roadseg_ros.ground import GroundGrid, GroundSettings, Lens
 from roadseg_ros.nodes import topics
 from roadseg_ros.nodes.camera import Camera
+from roadseg_ros.nodes.managed import ManagedNode
 from roadseg_ros.paint import colorize, overlay
 from roadseg_ros.segmenter import Segmentation
 
@@ -31,17 +29,16 @@ _ground_grid = lru_cache(maxsize=1)(GroundGrid)
 
 
 class Outputs:
-    def __init__(self, node: LifecycleNode) -> None:
-        def advertise(kind: type, name: str, qos: QoSProfile = topics.RELIABLE) -> Publisher:
-            return node.create_lifecycle_publisher(kind, f"segmentation/{name}", qos)
-
-        self._mask = advertise(Image, "mask")
-        self._confidence = advertise(Image, "confidence")
-        self._color = advertise(Image, "color")
-        self._overlay = advertise(Image, "overlay")
-        self._info = advertise(CameraInfo, "camera_info")
-        self._grid = advertise(OccupancyGrid, "grid")
-        self._label_info = LabelInfo and advertise(LabelInfo, "label_info", topics.LATCHED)
+    def __init__(self, node: ManagedNode) -> None:
+        self._mask = node.advertise(Image, topics.MASK)
+        self._confidence = node.advertise(Image, "segmentation/confidence")
+        self._color = node.advertise(Image, "segmentation/color")
+        self._overlay = node.advertise(Image, "segmentation/overlay")
+        self._info = node.advertise(CameraInfo, "segmentation/camera_info")
+        self._grid = node.advertise(OccupancyGrid, "segmentation/grid")
+        self._label_info = LabelInfo and node.advertise(
+            LabelInfo, "segmentation/label_info", topics.LATCHED
+        )
 
     @property
     def mask_subscribers(self) -> int:

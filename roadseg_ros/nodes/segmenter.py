@@ -32,9 +32,7 @@ class SegmenterNode(ManagedNode):
         super().__init__("segmenter_node", settings.SEGMENTER)
         self._camera = Camera(self, self._on_frame)
         self._outputs = Outputs(self)
-        self._keyframes = self.create_lifecycle_publisher(
-            CompressedImage, topics.KEYFRAMES, topics.RELIABLE
-        )
+        self._keyframes = self.advertise(CompressedImage, topics.KEYFRAMES)
         self._encoder, self._validator = Worker(self.warn, depth=4), Worker(self.warn)
         self._troubles: dict[str, str] = {}  # What is wrong now with the frame, model or grid.
         self._adapter_seen = False
@@ -121,9 +119,9 @@ class SegmenterNode(ManagedNode):
             try:
                 predictor = Predictor.from_bytes(message.data.tobytes())
             except InputError as error:
-                self.executor.create_task(self._refuse, error)
+                self.call_soon(self._refuse, error)
             else:
-                self.executor.create_task(self._swap, predictor)
+                self.call_soon(self._swap, predictor)
 
         self._validator.offer(validate)
 
