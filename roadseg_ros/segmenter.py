@@ -93,7 +93,7 @@ class Segmenter:
     def swap(self, predictor: Predictor) -> None:
         """Use a descendant of the same base model from the next frame on."""
         mine = self.predictor
-        if (predictor.base_id, predictor.classes) != (mine.base_id, mine.classes):
+        if not predictor.descends_from(mine):
             raise ModelError(
                 f"the model descends from base model {predictor.base_id!r}, not {mine.base_id!r}"
             )

@@ -101,6 +101,7 @@ class AdaptSettings(Group):
     adapt: str = setting("bayes", "Update rule", choices=("none", "naive", "prior", "bayes"))
     batch: int = setting(10, "Keyframes in one update", 1, 100)
     particles: int = setting(16, "Particles of the Bayesian update", 1, 64)
+    paper: bool = setting(False, "Run the Bayesian update as published, with 5 particles")
     keyframe_rate: float = setting(2.0, "Keyframes a second, of a camera or video", 0.01, 30.0)
     seed: int = setting(0, "Seed that makes a run repeatable", 0, 2**31 - 1)
     teacher: bool = setting(False, "Let DINOv2 guide the update (needs the teacher extra)")
@@ -114,7 +115,7 @@ class LearnerSettings(Group):
     """The size of a classifier."""
 
     trees: int = setting(32, "Trees; a multiple of 8 predicts fastest", 1, 256)
-    depth: int = setting(12, "Greatest depth of a tree", 1, MAX_DEPTH)
+    depth: int = setting(13, "Greatest depth of a tree", 1, MAX_DEPTH)
     min_leaf: int = setting(8, "A node with under twice this many samples is not split", 1, 1000)
     samples: int = setting(100_000, "Samples that one tree sees", 100, 5_000_000)
 
@@ -123,6 +124,7 @@ class LearnerSettings(Group):
 class TrainSettings(LearnerSettings):
     """How a model is fitted."""
 
+    depth: int = setting(0, "Greatest depth; 0 is 13, or more for many classes", 0, MAX_DEPTH)
     features: str = setting("road", "Feature set", choices=tuple(FEATURE_SETS))
     learner: str = setting("forest", "Kind of classifier", choices=tuple(LEARNERS))
     augment: bool = setting(True, "Vary the frames' mounting, camera, light and traffic")

@@ -3,27 +3,33 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from roadseg_ros.adaptation.guard import find_drift
+from roadseg_ros.adaptation.keyframes import NoveltyGate
 from roadseg_ros.adaptation.observation import Observation
-from roadseg_ros.classes import UNKNOWN
-from roadseg_ros.errors import InputError, MissingExtraError, ModelError
-from roadseg_ros.learners.samples import Samples
-from roadseg_ros.limits import MAX_MODEL_BYTES
-from roadseg_ros.model.archive import pack, unpacked
+from roadseg_ros.adaptation.particles import ParticleFilter, mixed_draw
+from roadseg_ros.adaptation.path_prior import path_priors
+from roadseg_ros.adaptation.recipe import Recipe, choose_recipe
+from roadseg_ros.adaptation.state import State
+from roadseg_ros.adaptation.teacher import load_teacher
+from roadseg_ros.errors import InputError
 from roadseg_ros.model.model import Model
 from roadseg_ros.model.predictor import Predictor
 from roadseg_ros.picture import HEIGHT, WIDTH, Picture, at_cells
-from roadseg_ros.refine.edge_aware import smooth
 from roadseg_ros.settings import AdaptSettings
 from roadseg_ros.usability import find_problem
+
+_ROLL_BACKS = 3
+SC = [0.0]
 
 
 @dataclass(frozen=True)
 class AdapterStatus:
-    """What the diagnostics show."""
+    """What the diagnostics show. `guard` is "ok" or "withholding"."""
 
     generation: int = 0
     effective_particles: float = 1.0
@@ -34,82 +40,158 @@ class AdapterStatus:
 
 
 class Adapter:
-    """Self-training on confident, smoothed labels. Not thread-safe."""
+    """Learns from keyframes. Call it from one thread; `status` may be read from any.
 
-    def __init__(self, model: Model, settings: AdaptSettings | None = None) -> None:
+    Experiments may pass their own `recipe`, and a `teacher` in place of the one that loads.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        settings: AdaptSettings | None = None,
+        recipe: Recipe | None = None,
+        teacher: Callable[[Picture], np.ndarray] | None = None,
+    ) -> None:
         self._model, self._settings = model, settings or AdaptSettings()
-        if self._settings.teacher:
-            raise MissingExtraError("the teacher needs: pip install torch transformers")
-        self._rng = np.random.default_rng(self._settings.seed)
-        self._batch: list[Observation] = []
-        self._history: deque[Predictor] = deque(maxlen=3)
-        self.predictor, self.status = model.predictor, AdapterStatus()
+        self._recipe = recipe or choose_recipe(self._settings)
+        if teacher is None and self._settings.teacher:
+            teacher = load_teacher(model, self._settings.teacher_model)
+        self._teacher = teacher
+        self._filter = ParticleFilter(model, self._recipe)
+        self._earlier: deque[State] = deque(maxlen=_ROLL_BACKS)
+        self.status = AdapterStatus()
+        self.reset()
 
-    def warm_up(self) -> None:
-        """Compile or load the kernels of an update."""
-        model, rng = self._model, np.random.default_rng(0)
-        model.predictor.features.compute(Picture(np.zeros((HEIGHT, WIDTH, 3), np.uint8)))
-        model.predictor.classifier.refit(
-            lambda _: model.source.draw(100, rng), 0.0, model.settings, rng
-        )
+    @property
+    def predictor(self) -> Predictor:
+        """The predictor to label frames with."""
+        return self._state.predictor
 
     def learn(self, keyframe: np.ndarray) -> Predictor | None:
-        """Take a keyframe; return the new predictor if it completed a batch."""
+        """Take a keyframe from `Segmenter.keyframe`; return a new predictor after each batch."""
         if keyframe.shape != (HEIGHT, WIDTH, 4) or keyframe.dtype != np.uint8:
-            raise InputError(f"a keyframe is uint8 {WIDTH}x{HEIGHT} BGRA, not {keyframe.shape}")
-        picture = Picture(keyframe[..., :3].copy())
-        if self._settings.adapt == "none" or find_problem(picture):
+            raise InputError(
+                f"a keyframe must be uint8 {(HEIGHT, WIDTH, 4)}, "
+                f"not {keyframe.dtype} {keyframe.shape}"
+            )
+        picture, valid = Picture(keyframe[..., :3].copy()), at_cells(keyframe[..., 3]) > 0
+        usable = self._settings.adapt != "none" and valid.any() and not find_problem(picture)
+        if not (usable and self._gate.admit(picture)):
             self.status = replace(self.status, frames_skipped=self.status.frames_skipped + 1)
             return None
-        features = self.predictor.features.compute(picture)
-        valid = at_cells(keyframe[..., 3]) > 0
-        self._batch.append(Observation(picture, features, valid, self._model.prior))
+        self._batch.append(self._observe(picture, valid))
         if len(self._batch) < self._settings.batch:
             return None
         batch, self._batch = self._batch, []
-        classifier, rng, parts = self.predictor.classifier, self._rng, []
-        for seen in batch:
-            votes = self._model.predictor.classifier.predict(seen.features)
-            votes = smooth(votes, seen.picture.colors, 0.8, 15.0)
-            labels = np.where(seen.valid & (votes.max(0) > 0.6), votes.argmax(0), UNKNOWN)
-            cells = np.flatnonzero(labels != UNKNOWN)
-            parts.append(Samples.at(seen.features, labels, cells, classifier.label_patch))
-        pool = Samples.join([self._model.source, *parts])
-        classifier = classifier.refit(lambda n: pool.draw(n, rng), 0.25, self._model.settings, rng)
-        self._history.append(self.predictor)
-        self.status = replace(self.status, frames_learned=self.status.frames_learned + len(batch))
+        state, effective, drift = self._update(batch)
+        self._earlier.append(self._state)
+        self._state = state
+        self.status = replace(
+            self.status,
+            generation=state.predictor.generation,
+            effective_particles=effective,
+            guard="withholding" if drift else "ok",
+            guard_reason=drift or "",
+            frames_learned=self.status.frames_learned + len(batch),
+        )
+        return self.predictor
+
+    def _observe(self, picture: Picture, valid: np.ndarray) -> Observation:
+        base = self._model.predictor
+        frozen = base.classifier.predict(features := base.features.compute(picture))
+        if self.predictor.features is not base.features:
+            features = self.predictor.features.compute(picture)
+        if self._teacher:
+            prior = self._teacher(picture)
+        else:
+            prior = self._model.prior if self._recipe.published else np.ones_like(frozen)
+        return Observation(picture, valid, features, frozen, prior)
+
+    def _update(self, batch: list[Observation]) -> tuple[State, float, str | None]:
+        """The next state, the effective number of particles, and the guard's objection."""
+        base, recipe, steps = self._model.predictor, self._recipe, self._filter
         generation = self.predictor.generation + 1
-        return self._use(replace(self.predictor, classifier=classifier, generation=generation))
+        rng = np.random.default_rng([self._settings.seed, generation])
+        if not (recipe.published or self._teacher):
+            batch = self._with_path_prior(batch, rng)
+
+        particles = list(self._state.particles)
+        if not (recipe.published and particles):
+            particles.insert(0, steps.frozen)
+        weights = steps.weigh(particles, batch)
+        children = [steps.propagate(p, batch, rng) for p in steps.resample(particles, weights, rng)]
+        children = [child for child in children if child.memory]
+        effective = float(1 / (weights**2).sum())
+        fallback = replace(base, generation=generation)
+        if not children:
+            return State(fallback), effective, None
+
+        # Resampling has turned the weights into numbers of children, so these count alike.
+        members = [child.classifier for child in children]
+        mixture = base.classifier.mix(members, np.ones(len(members)), rng)
+        candidate = replace(self.predictor, classifier=mixture, generation=generation)
+        if recipe.published:
+            return State(candidate, tuple(children)), effective, None
+        memory = [samples for child in children for samples in child.memory]
+        draw = mixed_draw(self._model.source, memory, sum(recipe.stream_share) / 2 + SC[0], rng)
+        candidate = replace(candidate, features=base.features.refit(draw, rng))
+        reference = np.array([seen.prior if self._teacher else seen.frozen for seen in batch])
+        if drift := find_drift(candidate, base, batch, reference, rng):
+            return State(fallback), effective, drift
+        return State(candidate, tuple(children)), effective, None
+
+    def _with_path_prior(
+        self, batch: list[Observation], rng: np.random.Generator
+    ) -> list[Observation]:
+        road, own = self._model.classes.road, self._recipe.own_say
+        if road is None:
+            return batch
+        predict = self.predictor.classifier.predict
+        votes = np.array([own * predict(s.features) + (1 - own) * s.frozen for s in batch])
+        priors = path_priors(batch, votes, road, rng)
+        return [replace(seen, prior=prior) for seen, prior in zip(batch, priors, strict=True)]
+
+    def warm_up(self) -> None:
+        """Compile or load the kernels of an update, and learn nothing."""
+        rng = np.random.default_rng(0)
+        picture = Picture(rng.integers(0, 255, (HEIGHT, WIDTH, 3), np.uint8))
+        seen = self._observe(picture, np.ones_like(picture.grey_cells, bool))
+        self._filter.propagate(self._filter.frozen, [seen], rng)
 
     def reset(self) -> Predictor:
         """Forget all that was learned."""
-        self._history.clear()
-        self._batch.clear()
-        return self._use(self._model.predictor)
+        self._earlier.clear()
+        return self._resume(State(self._model.predictor))
 
     def roll_back(self) -> Predictor:
         """Undo the last update."""
-        if not self._history:
+        if not self._earlier:
             raise InputError("there is no earlier model to roll back to")
-        return self._use(self._history.pop())
+        return self._resume(self._earlier.pop())
 
     def snapshot(self) -> Model:
-        """The adapted predictor as a model of its own."""
-        return replace(self._model, predictor=self.predictor.as_base())
+        """The adapted predictor as a base model of its own."""
+        notes = {
+            "adapted_from": self.predictor.base_id,
+            "adapted_over_batches": self.predictor.generation,
+        }
+        predictor = self.predictor.as_base()
+        return replace(self._model, predictor=predictor, notes=self._model.notes | notes)
 
     def state_bytes(self) -> bytes:
         """All that was learned."""
-        return pack("state", *self.predictor.to_parts())
+        return self._state.to_bytes()
 
     def restore(self, data: bytes) -> None:
-        """Resume from `state_bytes`."""
-        with unpacked("state", data, MAX_MODEL_BYTES) as parts:
-            predictor = Predictor.from_parts(*parts)
-        if predictor.base_id != self.predictor.base_id:
-            raise ModelError("the state belongs to another base model")
-        self._use(predictor)
+        """Resume from `state_bytes`. After a ModelError, nothing has changed."""
+        self._resume(State.from_bytes(data, self._model.predictor))
+        self._earlier.clear()
 
-    def _use(self, predictor: Predictor) -> Predictor:
-        self.predictor = predictor
-        self.status = replace(self.status, generation=predictor.generation)
-        return predictor
+    def _resume(self, state: State) -> Predictor:
+        self._state, self._gate = state, NoveltyGate()
+        self._batch: list[Observation] = []
+        learned, skipped = self.status.frames_learned, self.status.frames_skipped
+        self.status = AdapterStatus(
+            state.predictor.generation, frames_learned=learned, frames_skipped=skipped
+        )
+        return state.predictor

@@ -2,6 +2,15 @@
 
 from __future__ import annotations
 
+from collections import deque
+
+import cv2
+import numpy as np
+
+from roadseg_ros.picture import Picture
+
+_NEW_TONE, _NEW_SHARE = 6.0, 0.12  # A new picture differs by this much in this share of its cells.
+
 
 class KeyframeClock:
     """Lets frames through at a rate, on a clock that may jump back."""
@@ -16,4 +25,20 @@ class KeyframeClock:
         if self._last is not None and 0 <= seconds - self._last < 0.95 * self._period:
             return False
         self._last = seconds
+        return True
+
+
+class NoveltyGate:
+    """Turns away pictures that repeat a recent one, as they do while the vehicle stands."""
+
+    def __init__(self) -> None:
+        # Several, because wipers and indicators make a standing view alternate.
+        self._recent: deque[np.ndarray] = deque(maxlen=10)
+
+    def admit(self, picture: Picture) -> bool:
+        """Whether enough of the picture is new. The tone curve hides changes of exposure."""
+        tones = cv2.blur(picture.colors[0], (3, 3))
+        if any((np.abs(tones - old) > _NEW_TONE).mean() < _NEW_SHARE for old in self._recent):
+            return False
+        self._recent.append(tones)
         return True

@@ -7,13 +7,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from roadseg_ros.picture import Picture
+from roadseg_ros.refine.edge_aware import smooth
 
 
 @dataclass(frozen=True, eq=False)
 class Observation:
-    """`valid` marks the cells that are not masked; `prior` is p(l | S) for this frame."""
+    """Probabilities are float32 (classes, ROWS, COLUMNS)."""
 
     picture: Picture
-    features: np.ndarray
-    valid: np.ndarray
-    prior: np.ndarray
+    valid: np.ndarray  # The cells that are not masked.
+    features: np.ndarray  # As the particles see them.
+    frozen: np.ndarray  # What the frozen model says.
+    prior: np.ndarray  # p(l | S).
+
+    def posterior(self, votes: np.ndarray, trust: float) -> np.ndarray:
+        """The votes under the scene prior, smoothed within regions of even colour."""
+        joint = normalised((votes + np.float32(0.02)) * self.prior ** np.float32(trust))
+        return smooth(joint, self.picture.colors, 0.9, 15.0)
+
+
+def normalised(planes: np.ndarray) -> np.ndarray:
+    """Scaled so that each cell's classes add up to one."""
+    return (planes / (planes.sum(axis=0) + 1e-30)).astype(np.float32, copy=False)

@@ -14,8 +14,10 @@ TONE, RED_GREEN, YELLOW_BLUE, ENERGY, UPRIGHT, RADIAL, STEP_X, STEP_Y = range(8)
 PER_SCALE = 8
 GREY = 3 * PER_SCALE
 N_APPEARANCE = 42
+# Colour and texture alone: the planes that say nothing of where a cell is.
+LOOKS = [*range(4), *range(PER_SCALE, PER_SCALE + 5), GREY, GREY + 2, GREY + 3, GREY + 17]
 
-_POSITION = np.array([4 * Y, 3 * np.abs(2 * X - COLUMNS + 1)], np.uint8)
+_POSITION = np.array([4 * Y, 3 * np.abs(2 * X - COLUMNS + 1), 3 * X], np.uint8)
 _f = np.float32
 
 
@@ -112,11 +114,11 @@ def describe_appearance(picture: Picture, out: np.ndarray) -> None:
     cv2.convertScaleAbs(picture.grey_cells, rest[1], 255 / (picture.brightest + 5))
     cv2.addWeighted(out[RED_GREEN], 1, out[TONE], 0, picture.cast[0], rest[2])
     cv2.addWeighted(out[YELLOW_BLUE], 1, out[TONE], 0, picture.cast[1], rest[3])
-    rest[4:6] = _POSITION
+    rest[4], rest[5], rest[14] = _POSITION
     _scan_columns(out, rest[6:10])
     for i, cells in enumerate((-8, -3, 4), 10):
         rest[i] = difference(below(tone, cells), tone)
-    rest[13], rest[14] = below(energy, -5), below(out[PER_SCALE + STEP_X], 5)
+    rest[13] = below(energy, -5)
     _against_row(tone, rest[15])
     _against_row(energy, rest[16])
     # Zero throughout for a grey camera, which tells the trees not to ask about colour.

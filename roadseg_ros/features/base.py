@@ -11,6 +11,7 @@ import numpy as np
 from roadseg_ros.arrays import Arrays
 from roadseg_ros.classes import Classes
 from roadseg_ros.example import Example
+from roadseg_ros.learners.base import Draw
 from roadseg_ros.picture import Picture
 
 Self = TypeVar("Self", bound="FeatureSet")
@@ -31,6 +32,10 @@ class FeatureSet(ABC):
     @abstractmethod
     def compute(self, picture: Picture) -> np.ndarray:
         """A C-contiguous uint8 array (ROWS, COLUMNS, n_features)."""
+
+    def refit(self: Self, draw: Draw, rng: np.random.Generator) -> Self:
+        """The set, tuned to a stream's samples. Each feature must keep its meaning."""
+        return self
 
     def to_arrays(self) -> Arrays:
         """What `fit` found."""

@@ -3,28 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from roadseg_ros.arrays import Arrays
+from roadseg_ros.arrays import Arrays, checked, require
 from roadseg_ros.classes import BACKGROUND, ROAD, SKY, UNKNOWN, Classes
 from roadseg_ros.example import Example
 from roadseg_ros.features.appearance import N_APPEARANCE, describe_appearance
 from roadseg_ros.features.base import FeatureSet
 from roadseg_ros.features.context import N_CONTEXT, describe_context
 from roadseg_ros.features.planes import interleave
+from roadseg_ros.learners.base import Draw
 from roadseg_ros.learners.forest import Forest
 from roadseg_ros.learners.samples import Samples
 from roadseg_ros.picture import COLUMNS, ROWS, Picture, at_cells
 from roadseg_ros.sampling import draw_systematically, spread_over
 from roadseg_ros.settings import LearnerSettings
 
-_SCOUT = LearnerSettings(trees=8, depth=10, samples=150_000)
+_SCOUT = LearnerSettings(trees=8, depth=12, samples=150_000)
 _SCOUT_FRAMES, _SCOUT_CELLS = 1500, 400
 
 
-def _scout_classes(samples: Samples, classes: Classes) -> np.ndarray:
+def _assign_roles(samples: Samples, classes: Classes) -> np.ndarray:
     """A table from class to other, road and sky. Unnamed, the commonest classes stand in."""
     ranked = np.argsort(-np.bincount(samples.classes, minlength=len(classes)))
     spare = (i for i in ranked if classes.names[i] not in ("road", "sky"))
@@ -39,8 +41,8 @@ class RoadFeatures(FeatureSet):
 
     n_features = N_APPEARANCE + N_CONTEXT
 
-    def __init__(self, scout: Forest) -> None:
-        self._scout = scout
+    def __init__(self, scout: Forest, roles: np.ndarray) -> None:
+        self._scout, self._roles = scout, roles
 
     @classmethod
     def fit(
@@ -54,10 +56,22 @@ class RoadFeatures(FeatureSet):
             describe_appearance(Picture(example.image), planes)
             parts.append(Samples.at(interleave(planes), labels, cells, 1))
         samples = Samples.join(parts)
-        samples = Samples(samples.features, _scout_classes(samples, classes)[samples.labels])
+        roles = _assign_roles(samples, classes)
+        samples = Samples(samples.features, roles[samples.labels])
         evenly = 1 / np.bincount(samples.classes)[samples.classes]
         samples = samples.take(draw_systematically(evenly, len(samples), rng))
-        return cls(Forest.fit(partial(samples.draw, rng=rng), 3, _SCOUT, rng))
+        return cls(Forest.fit(partial(samples.draw, rng=rng), 3, _SCOUT, rng), roles)
+
+    def refit(self, draw: Draw, rng: np.random.Generator) -> RoadFeatures:
+        """A scout that knows this stream makes a better first guess."""
+
+        def draw_appearance(count: int) -> Samples:
+            samples = draw(count)
+            roles = self._roles[samples.classes, None]
+            return Samples(samples.features[:, :N_APPEARANCE].copy(), roles)
+
+        scout = Forest.fit(draw_appearance, 3, replace(_SCOUT, samples=40_000), rng)
+        return RoadFeatures(scout, self._roles)
 
     def compute(self, picture: Picture) -> np.ndarray:
         planes = np.empty((self.n_features, ROWS, COLUMNS), np.uint8)
@@ -68,8 +82,10 @@ class RoadFeatures(FeatureSet):
         return interleave(planes)
 
     def to_arrays(self) -> Arrays:
-        return self._scout.to_arrays()
+        return self._scout.to_arrays() | {"roles": self._roles}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> RoadFeatures:
-        return cls(Forest.from_arrays(arrays, N_APPEARANCE, 3))
+        roles = checked(arrays, "roles", np.uint8, 256)
+        require((roles <= SKY).all(), "a class has no role")
+        return cls(Forest.from_arrays(arrays, N_APPEARANCE, 3), roles)

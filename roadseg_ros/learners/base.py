@@ -13,6 +13,7 @@ from roadseg_ros.learners.samples import Samples
 from roadseg_ros.settings import LearnerSettings
 
 Self = TypeVar("Self", bound="Classifier")
+Settings = TypeVar("Settings", bound=LearnerSettings)
 Draw = Callable[[int], Samples]  # Draws about that many fresh training samples.
 
 
@@ -34,6 +35,11 @@ class Classifier(ABC):
         self: Self, draw: Draw, share: float, settings: LearnerSettings, rng: np.random.Generator
     ) -> Self:
         """A descendant in which about `share` of what was learned is learned anew from `draw`."""
+
+    @classmethod
+    def as_one_of(cls, count: int, settings: Settings) -> Settings:
+        """The settings for each of `count` classifiers that will be mixed."""
+        return settings
 
     @classmethod
     @abstractmethod

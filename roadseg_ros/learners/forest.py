@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import TypeVar
 
 import numpy as np
 
 from roadseg_ros.arrays import Arrays
-from roadseg_ros.learners.base import Classifier, Draw
+from roadseg_ros.learners.base import Classifier, Draw, Settings
 from roadseg_ros.learners.tree import PackedTrees, Tree, trees_from_arrays, trees_to_arrays
 from roadseg_ros.learners.tree_walking import LANES, add_votes
 from roadseg_ros.sampling import draw_systematically
@@ -51,9 +52,15 @@ class Forest(Classifier):
     def refit(
         self: Self, draw: Draw, share: float, settings: LearnerSettings, rng: np.random.Generator
     ) -> Self:
-        count = max(1, round(share * len(self.trees)))
+        count = max(1, round(share * settings.trees))
         fresh = [self.grow_tree(draw, self.n_classes, settings, rng) for _ in range(count)]
-        return type(self)([*self.trees[count:], *fresh])
+        return type(self)([*self.trees, *fresh][-settings.trees :])
+
+    @classmethod
+    def as_one_of(cls, count: int, settings: Settings) -> Settings:
+        """Between them, a few times the trees that `mix` will draw."""
+        trees = LANES * max(1, 3 * _MIXED_TREES // (LANES * count))
+        return replace(settings, trees=min(trees, settings.trees))
 
     @classmethod
     def mix(

@@ -11,16 +11,15 @@ from roadseg_ros.classes import BACKGROUND, ROAD, ROAD_SCENE, SKY, UNKNOWN, Clas
 from roadseg_ros.example import Example
 from roadseg_ros.model.occluders import Cutout, paste_occluder
 
-P = dict(occ=0.45, bonnet=0.3, night=0.15, grey=0.08, sky=0.35, ground=0.4, shadow=0.2, zoom=0.55, zy=1.15, zx=1.4, low=0.15, bmax=0.4)
 
 
 def _remount(example: Example, bonnet: float, rng: np.random.Generator) -> Example:
     """Zoom, pitch, roll and flip, so that the scene ends above the `bonnet` share of the frame."""
     height, width = example.labels.shape
-    zoom_y = rng.uniform(P["zoom"] + 0.1, P["zy"])
-    zoom_x = zoom_y * rng.uniform(0.8, P["zx"])
+    zoom_y = rng.uniform(0.65, 1.15)
+    zoom_x = zoom_y * rng.uniform(0.8, 1.4)
     slack = 1 - zoom_y * (1 - bonnet)
-    top = rng.uniform(min(slack, 0) - P["low"], slack) * height
+    top = rng.uniform(min(slack, 0) - 0.15, slack) * height
     centre = width * (0.5 + rng.uniform(-0.5, 0.5) * abs(1 - zoom_x))
     zoom_x *= rng.choice([-1, 1])
     roll = rng.normal(0, 0.03)
@@ -57,16 +56,62 @@ def _shade(image: np.ndarray, gain: np.ndarray) -> np.ndarray:
     return cv2.multiply(image, cv2.merge([gain] * 3), dtype=cv2.CV_8U)
 
 
+def _overgrow(example: Example, rng: np.random.Generator) -> None:
+    """Narrow the road to a winding trail between rough, mostly greener verges. Works in place."""
+    image, labels = example.image, example.labels
+    height, width = labels.shape
+    ys, xs = np.nonzero(labels[::4, ::4] == ROAD)
+    if len(ys) < 50:
+        return
+    far = max(1, len(ys) // 20)
+    near = ((np.arange(height) - 4 * ys[0]) / (height - 4 * ys[0])).clip(0, 1)[:, None]
+    centre = 4 * xs[:far].mean() * (1 - near) + width * rng.normal(0.5, 0.08) * near
+    ragged = 1 + 0.1 * _noise(labels.shape, (20, 20), rng)
+    reach = (4 + width * rng.uniform(0.12, 0.5) * near).astype(np.float32) * ragged
+    verge = (np.abs(np.arange(width, dtype=np.float32) - centre) > reach) & (labels == ROAD)
+    labels[verge] = BACKGROUND
+    plants = (labels == BACKGROUND) & ~example.obstacles
+    leaves = _noise(labels.shape, (int(rng.integers(50, 160)), int(rng.integers(120, 320))), rng)
+    leaves = leaves * rng.uniform(0.15, 0.4) + 0.15 * _noise(labels.shape, (20, 24), rng)
+    cv2.copyTo(_shade(image, 1 + leaves), plants.view(np.uint8), image)
+    tint = np.array([rng.uniform(0.6, 0.95), 1, rng.uniform(0.8, 1.05)])
+    _tint(image, plants, rng.uniform(0.6, 1.2) * tint)
+
+
+def _paint_markings(example: Example, rng: np.random.Generator) -> None:
+    """Lane lines or a zebra crossing, in perspective. Works in place."""
+    road = example.labels == ROAD
+    height, width = road.shape
+    horizon = road.any(axis=1).argmax() - 6
+    depth = np.maximum(np.arange(height, dtype=np.float32) - horizon, 1)[:, None]
+    across = (np.arange(width, dtype=np.float32) - width * rng.normal(0.5, 0.05)) / depth
+    if rng.random() < 0.4:
+        far = rng.uniform(15, 60)
+        painted = (np.sin(across * rng.uniform(6, 14)) > 0) & (depth > far) & (depth < 1.7 * far)
+    else:
+        painted = np.cos(across * rng.uniform(1.5, 4) + rng.normal(3, 0.5)) > 0.985
+    yellow = rng.choice([1, 1, 0.5])
+    _tint(example.image, road & painted, rng.uniform(1.4, 2.6) * np.array([yellow, 1, 1]))
+
+
 def _change_scene(example: Example, rng: np.random.Generator) -> None:
     """Other ground, clouds and shadows. Works in place."""
     image, road, sky = example.image, example.labels == ROAD, example.labels == SKY
-    if rng.random() < P["ground"]:
+    if rng.random() < 0.4:
         warm = rng.normal(0.03, 0.09)
-        _tint(image, road, np.exp(rng.normal(0.05, 0.3) + np.array([-warm, 0, warm])))
-    if rng.random() < P["shadow"]:
+        _tint(image, road, np.exp(rng.normal(0.15, 0.45) + np.array([-warm, 0, warm])))
+    if rng.random() < 0.2:
+        grain = (int(rng.integers(60, 240)), int(rng.integers(80, 320)))
+        gravel = 1 + rng.uniform(0.05, 0.3) * _noise(road.shape, grain, rng)
+        cv2.copyTo(_shade(image, gravel), road.view(np.uint8), image)
+    if rng.random() < 0.25:
+        _overgrow(example, rng)
+    elif rng.random() < 0.15:
+        _paint_markings(example, rng)
+    if rng.random() < 0.2:
         shadow = road & (_noise(road.shape, (rng.integers(4, 30), rng.integers(3, 10)), rng) > 0.4)
         _tint(image, shadow, rng.uniform(0.4, 0.8) * np.array([1.08, 1, 0.95]))
-    if rng.random() < P["sky"]:
+    if rng.random() < 0.35:
         blue = rng.uniform(0, 1) ** 2
         _tint(image, sky, rng.uniform(0.55, 1) * np.array([1, 1 - 0.3 * blue, 1 - 0.55 * blue]))
         clouds = 1 + rng.uniform(0, 0.2) * _noise(sky.shape, (12, 8), rng)
@@ -81,7 +126,12 @@ def _nightfall(example: Example, rng: np.random.Generator) -> np.ndarray:
     y, x = np.ogrid[0:1:12j, -1:1:16j]
     pool = np.exp(-((x / rng.uniform(0.4, 1.2)) ** 2) - ((y - 0.85) / rng.uniform(0.2, 0.4)) ** 2)
     light = (rng.uniform(0.1, 0.4) + rng.uniform(0, 0.7) * pool).astype(np.float32)
-    image = _shade(image, cv2.resize(light, (width, height)))
+    light = cv2.resize(light, (width, height))
+    streaks = _noise(light.shape, (int(rng.integers(4, 16)), int(rng.integers(4, 40))), rng)
+    light *= np.exp(rng.uniform(0, 0.45) * streaks)
+    image = _shade(image, light)
+    hues = 1 + rng.uniform(0, 0.15) * rng.standard_normal((8, 8, 3), np.float32)
+    image = cv2.multiply(image, cv2.resize(hues, (width, height)), dtype=cv2.CV_8U)
     lamps = np.zeros((height // 4, width // 4, 3), np.uint8)
     ys, xs = np.nonzero(example.labels[: height * 2 // 3 : 4, ::4] == BACKGROUND)
     for i in rng.integers(len(ys), size=rng.integers(25)) if len(ys) else ():
@@ -109,12 +159,27 @@ def _add_bonnet(example: Example, share: float, rng: np.random.Generator) -> Non
         example.obstacles[mask > 0] = False
 
 
+def _block_view(example: Example, rng: np.random.Generator) -> Example:
+    """A wall, a hedge or a lorry that fills the view: a close-up of the frame's background."""
+    height, width = example.labels.shape
+    for _ in range(10):
+        zoom = rng.uniform(0.08, 0.4)
+        h, w = int(zoom * height), int(zoom * width)
+        y, x = rng.integers(height - h), rng.integers(width - w)
+        if (example.labels[y : y + h, x : x + w] == BACKGROUND).mean() > 0.95:
+            tiles = rng.integers(1, 4)
+            image = np.tile(example.image[y : y + h, x : x + w], (tiles, tiles, 1))
+            labels = np.full_like(example.labels, BACKGROUND)
+            return Example(cv2.resize(image, (width, height)), labels)
+    return example
+
+
 def _change_camera(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Another sharpness, saturation, white balance, exposure and gamma."""
     if rng.random() < 0.5:
         sharp = rng.uniform(0, 1.8)
         image = cv2.addWeighted(image, sharp, cv2.blur(image, (3, 3)), 1 - sharp, 0)
-    saturation = 0.0 if rng.random() < P["grey"] else np.exp(rng.normal(0, 0.3))
+    saturation = 0.0 if rng.random() < 0.12 else np.exp(rng.normal(0, 0.3))
     mixing = saturation * np.eye(3) + (1 - saturation) * np.array([0.114, 0.587, 0.299])
     cast = np.exp(rng.normal(0, 0.05, (3, 1))) if saturation else 1.0
     image = cv2.transform(image, cast * mixing)
@@ -128,16 +193,19 @@ def augment(
     example: Example, classes: Classes, cutouts: Sequence[Cutout], rng: np.random.Generator
 ) -> Example:
     """A random variation of a frame. Scenes are changed only for the standard three classes."""
-    bonnet = rng.uniform(0.05, P["bmax"]) if rng.random() < P["bonnet"] else 0.0
+    bonnet = rng.uniform(0.05, 0.4) if rng.random() < 0.35 else 0.0
     example = _remount(example, bonnet, rng)
     image = example.image
     if classes.names == ROAD_SCENE.names:
         _change_scene(example, rng)
         for _ in range(2):
-            if rng.random() < P["occ"] / 2:
+            if rng.random() < 0.2:
                 paste_occluder(example, ROAD, cutouts, rng)
         if bonnet:
             _add_bonnet(example, bonnet, rng)
-        if rng.random() < P["night"]:
+        if rng.random() < 0.25:
             image = _nightfall(example, rng)
+        elif rng.random() < 0.03:
+            example = _block_view(example, rng)
+            image = example.image
     return Example(_change_camera(image, rng), example.labels, example.obstacles)

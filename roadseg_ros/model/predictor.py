@@ -36,6 +36,14 @@ class Predictor:
             digest.update(arrays[name].tobytes())
         return replace(self, base_id=digest.hexdigest()[:16], generation=0)
 
+    def descends_from(self, other: Predictor) -> bool:
+        """Whether both come from one base model, so that either can take the other's place."""
+        mine, theirs = (
+            (p.base_id, p.classes, p.features_name, p.features.n_features, p.learner_name)
+            for p in (self, other)
+        )
+        return mine == theirs
+
     def to_parts(self) -> tuple[dict[str, Any], Arrays]:
         """Its description and its arrays."""
         meta = {

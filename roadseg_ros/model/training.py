@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -84,6 +86,8 @@ def train(
     settings, progress = settings or TrainSettings(), progress or quietly
     if not len(examples):
         raise InputError("there are no frames to train on")
+    suitable_depth = 13 + round(2.5 * math.log2(max(len(classes) / 3, 1)))
+    settings = replace(settings, depth=settings.depth or suitable_depth)
     rng = np.random.default_rng(settings.seed)
     frames = Variations(examples, classes, settings, progress)
     counts = count_labels(frames.kept, len(classes))

@@ -1,0 +1,70 @@
+"""Checks that a new predictor must pass before it is published."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from roadseg_ros.adaptation.observation import Observation
+from roadseg_ros.example import Example
+from roadseg_ros.model.occluders import paste_occluder
+from roadseg_ros.model.predictor import Predictor
+from roadseg_ros.picture import HEIGHT, WIDTH, Picture, at_cells
+from roadseg_ros.refine.upsample import decide
+
+_SURE = 0.85
+_MOST_CONTRADICTED = 0.3
+_MOST_EXTRA_OBSTACLE_ERROR = 0.1
+LOG = []
+
+
+def _labels(predictor: Predictor, picture: Picture) -> np.ndarray:
+    return decide(predictor.classifier.predict(predictor.features.compute(picture)))[0]
+
+
+def _contradicted(labels: np.ndarray, reference: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """For each class, the share of the cells that the reference is sure of and the labels deny."""
+    sure = (reference > _SURE) & valid[:, None]
+    denied = sure & (labels[:, None] != np.arange(reference.shape[1])[:, None, None])
+    # A class of a few cells says nothing about drift.
+    return denied.sum(axis=(0, 2, 3)) / np.maximum(sure.sum(axis=(0, 2, 3)), 0.03 * valid.sum())
+
+
+def _extra_obstacle_error(
+    candidate: Predictor, frozen: Predictor, batch: Sequence[Observation], rng: np.random.Generator
+) -> float:
+    """Stand drawn vehicles on the batch's road: how much more of them the candidate calls road."""
+    road, extra, cells = frozen.classes.road, 0, 1
+    assert road is not None
+    for seen in [*batch] * (1 + 10 // len(batch)):
+        labels = cv2.resize(decide(seen.frozen)[0], (WIDTH, HEIGHT), None, 0, 0, cv2.INTER_NEAREST)
+        obstacle = np.zeros(labels.shape, bool)
+        example = Example(seen.picture.bgr.copy(), labels, obstacle)
+        paste_occluder(example, road, [], rng)
+        picture, inside = Picture(example.image), at_cells(obstacle)
+        new, old = ((_labels(p, picture)[inside] == road).sum() for p in (candidate, frozen))
+        extra, cells = extra + new - old, cells + inside.sum()
+    return extra / cells
+
+
+def find_drift(
+    candidate: Predictor,
+    frozen: Predictor,
+    batch: Sequence[Observation],
+    reference: np.ndarray,
+    rng: np.random.Generator,
+) -> str | None:
+    """Why the candidate is withheld, if it is. `reference` holds votes that never adapt."""
+    labels = np.array([_labels(candidate, seen.picture) for seen in batch])
+    shares = _contradicted(labels, reference, np.array([seen.valid for seen in batch]))
+    if shares.max() > _MOST_CONTRADICTED:
+        name = frozen.classes.names[shares.argmax()]
+        return f"the update relabels {shares.max():.0%} of what is surely {name}"
+    if frozen.classes.road is not None:
+        extra = _extra_obstacle_error(candidate, frozen, batch, rng)
+        LOG.append((shares.max(), extra))
+        if extra > _MOST_EXTRA_OBSTACLE_ERROR:
+            return f"the update calls {extra:.0%} more of the test obstacles road"
+    return None
