@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 from sklearn.datasets import load_digits
 
 from benchmarks.tables import format_table, write_table
-from benchmarks.thesis import PAGE, score
+from benchmarks.thesis import PAGE, frozen, score
 from roadseg_ros.classes import UNKNOWN
 from roadseg_ros.io.dataset import Dataset
 from roadseg_ros.learners.boosting import GentleBoost
@@ -26,8 +26,7 @@ from roadseg_ros.learners.forest import Forest
 from roadseg_ros.learners.samples import Samples
 from roadseg_ros.model.training import train
 from roadseg_ros.picture import COLUMNS, ROWS, Picture, shrink
-from roadseg_ros.segmenter import Segmenter
-from roadseg_ros.settings import LearnerSettings, SegmentSettings, TrainSettings
+from roadseg_ros.settings import LearnerSettings, TrainSettings
 
 TREES, DEPTHS = (1, 2, 4, 8, 16, 32, 64), (4, 8, 12, 16, 20, 24)
 CORRUPTED, REPEATS = (0, 10, 20, 30, 40, 50, 60, 70), 5
@@ -60,7 +59,9 @@ def size(data):
                 trees.append(Forest.grow_tree(draw, len(model.classes), settings, rng))
             seconds += time.process_time() - start
             predictor = replace(model.predictor, classifier=Forest(trees))
-            scores, frames = score(Segmenter(predictor, SegmentSettings(refine="none")), test)
+            scores, frames = score(
+                frozen(replace(model, predictor=predictor), "none"), model.classes, test
+            )
             results.append((scores.total_error, seconds, 1000 * np.median(frames)))
         for panel, values in zip(panels, zip(*results)):
             panel.plot(TREES, values, marker="o", label=f"depth {depth}")

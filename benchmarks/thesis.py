@@ -1,6 +1,6 @@
 """The thesis's systems on MSRC-21 and on road frames. Rewrites the tables of docs/thesis.md.
 
-Run: python -m benchmarks.thesis DATA [--only msrc|roads]
+Run: python -m benchmarks.thesis DATA [--only msrc|roads|particles]
 """
 
 from __future__ import annotations
@@ -16,10 +16,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.tables import write_table
+from roadseg_ros.adaptation.stream import AdaptiveSegmenter
 from roadseg_ros.evaluation.metrics import Confusion
 from roadseg_ros.io.dataset import Dataset
 from roadseg_ros.model.model import Model
 from roadseg_ros.model.training import train
+from roadseg_ros.registry import LEARNERS
 from roadseg_ros.segmenter import Segmenter
 from roadseg_ros.settings import SegmentSettings, TrainSettings
 
@@ -28,6 +30,7 @@ OPTIONS = {
     "default": {},
     # The thesis varies no frames. Drawing classes as often as they occur serves the total error.
     "plain": {"depth": 20, "augment": False, "balance": 0.0},
+    "unvaried": {"augment": False},
     "tuned": {"depth": 20, "trees": 64, "balance": 0.5},
 }
 
@@ -71,7 +74,7 @@ ROADS = [
 
 
 def trained(systems, examples, classes):
-    """Each system with its segmenter and its training's CPU seconds. Neighbours share a model."""
+    """Each system with its model and its training's CPU seconds. Neighbours share a model."""
     previous = None
     for system in systems:
         options = OPTIONS[system.options]
@@ -80,31 +83,39 @@ def trained(systems, examples, classes):
             start = time.process_time()
             model = Model.from_bytes(train(examples, classes, settings).to_bytes())
             seconds, previous = time.process_time() - start, settings
-        segmenter = Segmenter(model.predictor, SegmentSettings(refine=system.refine))
-        segmenter.warm_up()
-        yield system, segmenter, seconds
+        yield system, model, seconds
 
 
-def score(segmenter, examples):
+def frozen(model, refine):
+    """A function from frame to segmentation, with its kernels loaded."""
+    segmenter = Segmenter(model.predictor, SegmentSettings(refine=refine))
+    segmenter.warm_up()
+    return segmenter.segment
+
+
+def score(segment, classes, examples):
     """The scores on full-size labels, and the CPU seconds that each frame took."""
-    confusion, seconds = Confusion(len(segmenter.classes), segmenter.classes.road), []
+    confusion, seconds = Confusion(len(classes), classes.road), []
     for example in examples:
         start = time.process_time()
-        labels = segmenter.segment(example.image).labels
+        labels = segment(example.image).labels
         seconds.append(time.process_time() - start)
         confusion.add(labels, example)
     return confusion.scores(), seconds
+
+
+def errors(scores):
+    return f"{scores.total_error:.1f} / {scores.average_error:.1f}"
 
 
 def msrc(data):
     wall, cpu = time.perf_counter(), time.process_time()
     training = Dataset(data / "msrc-train")
     test, rows = list(Dataset(data / "msrc-test", training.classes)), []
-    for system, segmenter, seconds in trained(MSRC, list(training), training.classes):
-        scores, frames = score(segmenter, test)
-        errors = f"{scores.total_error:.1f} / {scores.average_error:.1f}"
+    for system, model, seconds in trained(MSRC, list(training), training.classes):
+        scores, frames = score(frozen(model, system.refine), model.classes, test)
         times = f"{seconds:.0f} s", f"{sum(frames):.1f} s"
-        rows.append([*system.cells(), system.options, errors, system.thesis, *times])
+        rows.append([*system.cells(), system.options, errors(scores), system.thesis, *times])
         print(*rows[-1], flush=True)
     header = ["Features", "Learner", "Refine", "Options", "Total / average error %", "Thesis"]
     write_table(PAGE, "msrc", [*header, "Training", f"Testing, {len(test)} images"], rows)
@@ -117,18 +128,36 @@ def msrc(data):
 def roads(data):
     training = Dataset(data / "paved-train")
     streams, rows = {n: list(Dataset(data / n)) for n in ("paved-day", "offroad-mixed")}, []
-    for system, segmenter, seconds in trained(ROADS, list(training), training.classes):
-        (day, frames), (trails, _) = (score(segmenter, stream) for stream in streams.values())
-        errors = [f"{s.total_error:.1f} / {s.average_error:.1f}" for s in (day, trails)]
+    for system, model, seconds in trained(ROADS, list(training), training.classes):
+        segment = frozen(model, system.refine)
+        (day, frames), (trails, _) = (score(segment, model.classes, s) for s in streams.values())
         costs = f"{1000 * np.median(frames):.1f} ms", f"{seconds:.0f} s"
-        rows.append([*system.cells(), *errors, f"{day.obstacle_error:.1f}", *costs])
+        rows.append(
+            [*system.cells(), errors(day), errors(trails), f"{day.obstacle_error:.1f}", *costs]
+        )
         print(*rows[-1], flush=True)
     header = ["Features", "Learner", "Refine", *(f"`{name}`" for name in streams)]
     write_table(PAGE, "roads", [*header, "Obstacles called road %", "Frame", "Training"], rows)
 
 
+def particles(data):
+    training, rows = Dataset(data / "paved-train"), []
+    stream = list(Dataset(data / "offroad-mixed"))
+    bases = {"walsh": "unvaried", "road": "default"}
+    systems = [System(f, learner, "edge", bases[f]) for f in bases for learner in LEARNERS]
+    for system, model, _ in trained(systems, list(training), training.classes):
+        before, _ = score(frozen(model, system.refine), model.classes, stream)
+        adaptive = AdaptiveSegmenter(model)
+        adaptive.adapter.warm_up()
+        after, frames = score(adaptive.process, model.classes, stream)
+        update = sum(frames) / adaptive.adapter.status.generation
+        rows.append([*system.cells()[:2], errors(before), errors(after), f"{update:.1f} s"])
+        print(*rows[-1], flush=True)
+    write_table(PAGE, "particles", ["Features", "Learner", "Frozen", "Adapting", "A batch"], rows)
+
+
 def main():
-    parts = {"msrc": msrc, "roads": roads}
+    parts = {"msrc": msrc, "roads": roads, "particles": particles}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds the data sets")
     parser.add_argument("--only", choices=parts)

@@ -54,7 +54,8 @@ class GentleBoost(Classifier):
         for k, scores in enumerate(kept.scores(columns)):
             signs = np.where(samples.classes == k, np.float32(1), np.float32(-1))
             weights = np.exp((-signs * scores).clip(-20, 20))
-            stumps = boost(samples.features, columns, signs, weights, rounds, rng.integers(2**31))
+            seed = int(rng.integers(2**31))
+            stumps = boost(samples.features, columns, signs, weights, rounds, seed)
             fresh.append((np.full(rounds, k, np.uint8), *stumps))
         by_round = (np.stack(arrays, axis=1) for arrays in zip(*fresh, strict=True))
         joined = (np.concatenate([a, *b]) for a, b in zip(kept.stumps, by_round, strict=True))
@@ -82,7 +83,7 @@ class GentleBoost(Classifier):
         target, feature, threshold, values = self.stumps
         keys, pair = np.unique(target.astype(np.int64) << 16 | feature, return_inverse=True)
         steps = np.zeros((len(keys), 257), np.float32)
-        np.add.at(steps, (pair, 0), values[:, 0])
+        steps[:, 0] = np.bincount(pair, values[:, 0])
         np.add.at(steps, (pair, threshold.astype(np.int64) + 1), values[:, 1] - values[:, 0])
         return np.column_stack(np.divmod(keys, 2**16)), np.cumsum(steps, axis=1)
 

@@ -22,7 +22,7 @@ def _draw_rows(weights: np.ndarray, total: float, rows: np.ndarray) -> None:
         for i in range(len(block)):
             mass += block[i]
         if mass <= ahead:
-            ahead -= mass
+            ahead -= float(mass)
             continue
         for i in range(len(block)):
             ahead -= block[i]
@@ -84,7 +84,7 @@ def _reweight(
         factor = (even_high if above else even_low) - signs[i] * (odd_high if above else odd_low)
         weights[i] = max(weights[i] * factor, _f(1e-12))  # Denormal numbers are slow.
         total += weights[i]
-    return total  # type: ignore[return-value]
+    return float(total)
 
 
 @kernel
@@ -102,7 +102,7 @@ def boost(
     values = np.empty((rounds, 2), np.float32)
     order, rows = np.arange(n_features).astype(np.uint32), np.arange(min(n, SEARCH_ROWS))
     histograms = np.empty((min(CANDIDATES, n_features), 256, 2), np.float32)
-    total = np.float64(weights.sum())
+    total = float(weights.sum())
     for r in range(rounds):
         for c in range(len(histograms)):
             other = np.random.randint(c, n_features)
