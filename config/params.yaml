@@ -65,7 +65,7 @@
     seed: 0
     # Let DINOv2 guide the update (needs the teacher extra)
     teacher: false
-    # The teacher's name on Hugging Face, or a folder that holds it
+    # The teacher's name on Hugging Face, or its folder
     teacher_model: "facebook/dinov2-small"
     # How far learning yields the CPU to other work (0 to 19)
     niceness: 10

@@ -46,7 +46,7 @@ def test_the_demo_takes_a_video_and_claims_no_error_for_it(tmp_path):
     video = write_video(tmp_path / "a $b_{ c$.mp4", [street(seed) for seed in range(6)])
     result = demo(video, "-o", tmp_path / "out")
     assert result.returncode == 0, result.stderr
-    assert "pixels that adaptation changed" in result.stdout
+    assert "pixels that differ" in result.stdout
     assert frame_count(tmp_path / "out/comparison.mp4") == 6
 
 

@@ -76,18 +76,20 @@ def compare(
                     confusion.add(labels, Example(shot.image, shot.truth))
                     curves[name].append(confusion.scores().average_error)
             else:
-                curves["changed"].append(100 * float(np.mean(before != after)))
+                curves["adapted against frozen"].append(100 * float(np.mean(before != after)))
             stretches.append(shot.stretch)
             generations.append(generation)
             panels = {"frozen": before, f"adapted, model {generation}": after}
             footer = "  |  ".join(filter(None, (drive.title, shot.stretch, f"frame {number}")))
             video.write(pictures.side_by_side(shot.image, panels, frozen.classes, footer))
         generation = client.wait_for_adapter()
-    measure = "average error of a frame, %" if scored else "pixels that adaptation changed, %"
+    measure = "average error of a frame, %" if scored else "pixels that differ, %"
     title = drive.title if scored else f"{drive.title}: no true labels, so no error to show"
     pictures.plot(plot_path, title, measure, curves, stretches, generations)
     means = ", ".join(f"{name} {np.nanmean(values):.1f}" for name, values in curves.items())
     return (
         f"{drive.title}: {len(generations)} frames, {generation} new models\n"
+        f"keyframes: {client.adapter['keyframes_received']}, of which "
+        f"{client.adapter['keyframes_skipped']} had nothing new; a model takes {adapt.batch}\n"
         f"{measure}: {means}\n{video_path}\n{plot_path}"
     )
