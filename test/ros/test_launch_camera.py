@@ -20,7 +20,7 @@ def generate_test_description():
     folder = tempfile.TemporaryDirectory()
     # The arguments must win over the file, both its shipped part and a user's own section.
     shipped = (Path(__file__).parents[2] / "config/params.yaml").read_text()
-    own = "/**/adapter_node: {ros__parameters: {save_period: 123, batch: 7}}"
+    own = "/**/adapter_node: {ros__parameters: {save_period: 123.0, batch: 7}}"
     params_file = Path(folder.name, "params.yaml")
     params_file.write_text(shipped + own)
     arguments = {"namespace": NAMESPACE, "state_dir": folder.name, "params_file": params_file}
