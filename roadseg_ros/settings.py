@@ -13,6 +13,7 @@ from roadseg_ros.registry import FEATURE_SETS, LEARNERS
 
 MAX_TREES = 4096
 MAX_DEPTH = 30
+_TEACHER_MODEL = ("facebook/dinov2-small", "The teacher's name on Hugging Face, or its folder")
 
 
 @dataclass(frozen=True)
@@ -105,9 +106,7 @@ class AdaptSettings(Group):
     keyframe_rate: float = setting(2.0, "Keyframes a second, of a camera or video", 0.01, 30.0)
     seed: int = setting(0, "Seed that makes a run repeatable", 0, 2**31 - 1)
     teacher: bool = setting(False, "Let DINOv2 guide the update (needs the teacher extra)")
-    teacher_model: str = setting(
-        "facebook/dinov2-small", "The teacher's name on Hugging Face, or a folder that holds it"
-    )
+    teacher_model: str = setting(*_TEACHER_MODEL)
 
 
 @dataclass(frozen=True)
@@ -115,7 +114,7 @@ class LearnerSettings(Group):
     """The size of a classifier."""
 
     trees: int = setting(32, "Trees; a multiple of 8 predicts fastest", 1, 256)
-    depth: int = setting(13, "Greatest depth of a tree", 1, MAX_DEPTH)
+    depth: int = setting(12, "Greatest depth of a tree", 1, MAX_DEPTH)
     min_leaf: int = setting(8, "A node with under twice this many samples is not split", 1, 1000)
     samples: int = setting(100_000, "Samples that one tree sees", 100, 5_000_000)
 
@@ -124,7 +123,7 @@ class LearnerSettings(Group):
 class TrainSettings(LearnerSettings):
     """How a model is fitted."""
 
-    depth: int = setting(0, "Greatest depth; 0 is 13, or more for many classes", 0, MAX_DEPTH)
+    depth: int = setting(0, "Greatest depth; 0 is 12, or more for many classes", 0, MAX_DEPTH)
     features: str = setting("road", "Feature set", choices=tuple(FEATURE_SETS))
     learner: str = setting("forest", "Kind of classifier", choices=tuple(LEARNERS))
     augment: bool = setting(True, "Vary the frames' mounting, camera, light and traffic")
@@ -133,3 +132,13 @@ class TrainSettings(LearnerSettings):
     )
     seed: int = setting(0, "Seed that makes a run repeatable", 0, 2**31 - 1)
     teacher: bool = setting(False, "Also fit the teacher's head (needs the teacher extra)")
+    teacher_model: str = setting(*_TEACHER_MODEL)
+
+
+PAPER_TRAINING: dict[str, Any] = {
+    "features": "walsh",
+    "trees": 10,
+    "depth": 15,
+    "min_leaf": 4,
+    "augment": False,
+}

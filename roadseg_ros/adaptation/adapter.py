@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from roadseg_ros.adaptation.decoys import decoy_samples
 from roadseg_ros.adaptation.guard import find_drift
 from roadseg_ros.adaptation.keyframes import NoveltyGate
 from roadseg_ros.adaptation.observation import Observation
@@ -15,8 +16,10 @@ from roadseg_ros.adaptation.particles import ParticleFilter, mixed_draw
 from roadseg_ros.adaptation.path_prior import path_priors
 from roadseg_ros.adaptation.recipe import Recipe, choose_recipe
 from roadseg_ros.adaptation.state import State
-from roadseg_ros.adaptation.teacher import load_teacher
+from roadseg_ros.adaptation.teacher import Teacher, load_network
+from roadseg_ros.classes import ROAD, ROAD_SCENE
 from roadseg_ros.errors import InputError
+from roadseg_ros.learners.samples import Samples
 from roadseg_ros.model.model import Model
 from roadseg_ros.model.predictor import Predictor
 from roadseg_ros.picture import HEIGHT, WIDTH, Picture, at_cells
@@ -55,7 +58,7 @@ class Adapter:
         self._model, self._settings = model, settings or AdaptSettings()
         self._recipe = recipe or choose_recipe(self._settings)
         if teacher is None and self._settings.teacher:
-            teacher = load_teacher(model, self._settings.teacher_model)
+            teacher = Teacher(model, lambda: load_network(self._settings.teacher_model))
         self._teacher = teacher
         self._filter = ParticleFilter(model, self._recipe)
         self._earlier: deque[State] = deque(maxlen=_ROLL_BACKS)
@@ -112,14 +115,19 @@ class Adapter:
         base, recipe, steps = self._model.predictor, self._recipe, self._filter
         generation = self.predictor.generation + 1
         rng = np.random.default_rng([self._settings.seed, generation])
+        path = self._state.path
         if not (recipe.published or self._teacher):
-            batch = self._with_path_prior(batch, rng)
+            batch, path = self._with_path_prior(batch, rng)
 
         particles = list(self._state.particles)
         if not (recipe.published and particles):
             particles.insert(0, steps.frozen)
         weights = steps.weigh(particles, batch)
-        children = [steps.propagate(p, batch, rng) for p in steps.resample(particles, weights, rng)]
+        decoys = None
+        if recipe.decoys and base.classes.names == ROAD_SCENE.names:
+            decoys = decoy_samples(batch, self.predictor, ROAD, rng)
+        parents = steps.resample(particles, weights, rng)
+        children = [steps.propagate(parent, batch, decoys, rng) for parent in parents]
         children = [child for child in children if child.memory]
         effective = float(1 / (weights**2).sum())
         fallback = replace(base, generation=generation)
@@ -136,27 +144,26 @@ class Adapter:
         draw = mixed_draw(self._model.source, memory, sum(recipe.stream_share) / 2 + SC[0], rng)
         candidate = replace(candidate, features=base.features.refit(draw, rng))
         reference = np.array([seen.prior if self._teacher else seen.frozen for seen in batch])
-        if drift := find_drift(candidate, base, batch, reference, rng):
-            return State(fallback), effective, drift
-        return State(candidate, tuple(children)), effective, None
+        drift = find_drift(candidate, base, batch, reference, rng)
+        return State(fallback if drift else candidate, tuple(children), path), effective, drift
 
     def _with_path_prior(
         self, batch: list[Observation], rng: np.random.Generator
-    ) -> list[Observation]:
+    ) -> tuple[list[Observation], tuple[Samples, ...]]:
         road, own = self._model.classes.road, self._recipe.own_say
         if road is None:
-            return batch
+            return batch, ()
         predict = self.predictor.classifier.predict
         votes = np.array([own * predict(s.features) + (1 - own) * s.frozen for s in batch])
-        priors = path_priors(batch, votes, road, rng)
-        return [replace(seen, prior=prior) for seen, prior in zip(batch, priors, strict=True)]
+        priors, path = path_priors(batch, votes, road, self._state.path, rng)
+        return [replace(seen, prior=prior) for seen, prior in zip(batch, priors, strict=True)], path
 
     def warm_up(self) -> None:
         """Compile or load the kernels of an update, and learn nothing."""
         rng = np.random.default_rng(0)
         picture = Picture(rng.integers(0, 255, (HEIGHT, WIDTH, 3), np.uint8))
         seen = self._observe(picture, np.ones_like(picture.grey_cells, bool))
-        self._filter.propagate(self._filter.frozen, [seen], rng)
+        self._filter.propagate(self._filter.frozen, [seen], None, rng)
 
     def reset(self) -> Predictor:
         """Forget all that was learned."""

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
+from roadseg_ros.adaptation.decoys import stand_decoys
 from roadseg_ros.adaptation.observation import Observation
-from roadseg_ros.example import Example
-from roadseg_ros.model.occluders import paste_occluder
 from roadseg_ros.model.predictor import Predictor
-from roadseg_ros.picture import HEIGHT, WIDTH, Picture, at_cells
+from roadseg_ros.picture import Picture
 from roadseg_ros.refine.upsample import decide
 
 _SURE = 0.85
 _MOST_CONTRADICTED = 0.3
-_MOST_EXTRA_OBSTACLE_ERROR = 0.1
+_MOST_EXTRA_OBSTACLE_ERROR = 0.15
 LOG = []
 
 
@@ -38,12 +36,7 @@ def _extra_obstacle_error(
     """Stand drawn vehicles on the batch's road: how much more of them the candidate calls road."""
     road, extra, cells = frozen.classes.road, 0, 1
     assert road is not None
-    for seen in [*batch] * (1 + 10 // len(batch)):
-        labels = cv2.resize(decide(seen.frozen)[0], (WIDTH, HEIGHT), None, 0, 0, cv2.INTER_NEAREST)
-        obstacle = np.zeros(labels.shape, bool)
-        example = Example(seen.picture.bgr.copy(), labels, obstacle)
-        paste_occluder(example, road, [], rng)
-        picture, inside = Picture(example.image), at_cells(obstacle)
+    for picture, inside in stand_decoys(batch, road, rng):
         new, old = ((_labels(p, picture)[inside] == road).sum() for p in (candidate, frozen))
         extra, cells = extra + new - old, cells + inside.sum()
     return extra / cells

@@ -17,8 +17,6 @@ from roadseg_ros.model.model import Model
 from roadseg_ros.sampling import draw_systematically
 
 REMEMBERED_BATCHES = 16
-_SAMPLES_PER_BATCH = 3000
-_SAMPLES_PER_TREE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +47,7 @@ class ParticleFilter:
         self._model, self._recipe = model, recipe
         self.frozen = Particle(model.predictor.classifier)
         self._learner = replace(
-            model.settings, samples=min(model.settings.samples, _SAMPLES_PER_TREE)
+            model.settings, samples=min(model.settings.samples, recipe.tree_samples)
         )
         if not recipe.published:
             self._learner = self.frozen.classifier.as_one_of(recipe.particles, self._learner)
@@ -73,7 +71,11 @@ class ParticleFilter:
         return [particles[i] for i in draw_systematically(weights, self._recipe.particles, rng)]
 
     def propagate(
-        self, parent: Particle, batch: Sequence[Observation], rng: np.random.Generator
+        self,
+        parent: Particle,
+        batch: Sequence[Observation],
+        decoys: Samples | None,
+        rng: np.random.Generator,
     ) -> Particle:
         """A child that has also learned the parent's labels for some frames of the batch."""
         recipe = self._recipe
@@ -82,6 +84,8 @@ class ParticleFilter:
         samples = self._label(parent, frames, rng)
         if samples is None:
             return parent
+        if decoys:
+            samples = Samples.join([samples, decoys.draw(int(recipe.decoys * len(samples)), rng)])
         forgets = rng.random() < recipe.forget
         memory = (*(() if forgets else parent.memory), samples)[-REMEMBERED_BATCHES:]
         draw = mixed_draw(self._model.source, memory, rng.uniform(*recipe.stream_share), rng)
@@ -105,7 +109,7 @@ class ParticleFilter:
         labels = np.array(accepted)
         if (labels == UNKNOWN).all():
             return None
-        cells = balance(labels.ravel(), np.ravel(confidence), _SAMPLES_PER_BATCH, rng)
+        cells = balance(labels.ravel(), np.ravel(confidence), recipe.batch_samples, rng)
         patch = parent.classifier.label_patch
         return pseudo_labels.gather(frames, labels, cells, patch) if len(cells) else None
 

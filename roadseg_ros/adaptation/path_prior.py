@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
+import cv2
 import numpy as np
 
 from roadseg_ros.adaptation.observation import Observation, normalised
@@ -22,7 +23,8 @@ from roadseg_ros.sampling import draw_systematically
 from roadseg_ros.settings import LearnerSettings
 
 _LEARNER = LearnerSettings(trees=8, depth=9, samples=8000)
-K = dict(width=0.3, b=0.8, bias=0.2, sl=0.3)
+_REMEMBERED_BATCHES = 8
+K = dict(width=0.33, b=0.8, bias=0.45, sl=0.5, fit=2, col=2.5)
 
 
 def vanishing_points(road: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -43,6 +45,13 @@ def _off_path(horizon: np.ndarray, column: np.ndarray) -> np.ndarray:
     return np.abs(X - path) / (near * COLUMNS / 2 + 2)
 
 
+def _barrier(road: np.ndarray) -> np.ndarray:
+    """How deep a break in the road lies between each cell and the vehicle, from 0 to 0.7."""
+    upwards = cv2.blur(road, (5, 1))[::-1]
+    breaks = np.maximum.accumulate(np.maximum.accumulate(upwards) - upwards)
+    return (breaks[::-1] - 0.3).clip(0)
+
+
 def _looks(picture: Picture) -> np.ndarray:
     planes = np.empty((N_APPEARANCE, ROWS, COLUMNS), np.uint8)
     describe_appearance(picture, planes)
@@ -50,9 +59,16 @@ def _looks(picture: Picture) -> np.ndarray:
 
 
 def path_priors(
-    batch: Sequence[Observation], votes: np.ndarray, road: int, rng: np.random.Generator
-) -> list[np.ndarray]:
-    """p(l | S) for each frame, given the ensemble's (frames, classes, ROWS, COLUMNS) votes."""
+    batch: Sequence[Observation],
+    votes: np.ndarray,
+    road: int,
+    earlier: Sequence[Samples],
+    rng: np.random.Generator,
+) -> tuple[list[np.ndarray], tuple[Samples, ...]]:
+    """p(l | S) for each frame, and the path's samples to pass as `earlier` with the next batch.
+
+    `votes` are the ensemble's: (frames, classes, ROWS, COLUMNS).
+    """
     valid = np.array([seen.valid for seen in batch])
     is_road = votes[:, road] * valid
     horizon, column = vanishing_points(is_road)
@@ -61,17 +77,21 @@ def path_priors(
     on_path = is_road**2 * np.exp(-((off_path / K["width"]) ** 2))
 
     looks = np.array([_looks(seen.picture) for seen in batch])
-    half = _LEARNER.samples * 2
+    half = _LEARNER.samples // 2
     cells = np.concatenate([draw_systematically(w.ravel(), half, rng) for w in (beside, on_path)])
     sides = np.repeat(np.uint8([0, 1]), half)[:, None]
-    samples = Samples(looks.reshape(-1, len(LOOKS))[cells], sides)
-    forest = Forest.fit(partial(samples.draw, rng=rng), 2, _LEARNER, rng)
+    memory = (*earlier, Samples(looks.reshape(-1, len(LOOKS))[cells], sides))[-_REMEMBERED_BATCHES:]
+    forest = Forest.fit(partial(Samples.join(memory).draw, rng=rng), 2, _LEARNER, rng)
 
     priors = []
-    for features, distance in zip(looks, off_path, strict=True):
+    for features, distance, path, road_votes in zip(looks, off_path, on_path, is_road, strict=True):
         unlike, like = forest.predict(features) + 0.03
+        likeness = np.log(like / unlike)
+        # Where this frame's own path is unlike the others, their looks say little about it.
+        fit = np.clip((likeness * path).sum() / (path.sum() + 1e-6) / K["fit"], 0, 1) ** 2
         odds = np.ones_like(votes[0])
         place = K["bias"] + (K["sl"] * (1 - distance)).clip(-1.5, 1)
-        odds[road] = (like / unlike) ** K["b"] * np.exp(place)
+        odds[road] = np.exp(K["b"] * fit * likeness + place)
+        odds[road] *= np.exp(-K['col'] * _barrier(road_votes))
         priors.append(normalised(odds))
-    return priors
+    return priors, memory

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from roadseg_ros.adaptation.particles import Particle
 from roadseg_ros.arrays import nest, require, unnest
 from roadseg_ros.errors import ModelError
+from roadseg_ros.features.appearance import LOOKS
+from roadseg_ros.learners.samples import Samples
 from roadseg_ros.limits import MAX_MODEL_BYTES
 from roadseg_ros.model.archive import pack, unpacked
 from roadseg_ros.model.predictor import Predictor
@@ -18,12 +20,16 @@ class State:
 
     predictor: Predictor
     particles: tuple[Particle, ...] = ()
+    path: tuple[Samples, ...] = ()  # What the path prior remembers.
 
     def to_bytes(self) -> bytes:
         """Samples that particles share are stored once."""
         meta, arrays = self.predictor.to_parts()
         sets = list(dict.fromkeys(s for particle in self.particles for s in particle.memory))
         meta["memories"] = [[sets.index(s) for s in particle.memory] for particle in self.particles]
+        meta["path_batches"] = len(self.path)
+        for i, samples in enumerate(self.path):
+            arrays |= nest(f"path{i}", samples.to_arrays())
         for i, samples in enumerate(sets):
             arrays |= nest(f"samples{i}", samples.to_arrays())
         for i, particle in enumerate(self.particles):
@@ -48,4 +54,8 @@ class State:
                 )
                 for i, memory in enumerate(meta["memories"])
             )
-            return cls(predictor, particles)
+            path = tuple(
+                Samples.from_arrays(unnest(f"path{i}", arrays), len(LOOKS), 2, 1)
+                for i in range(meta["path_batches"])
+            )
+            return cls(predictor, particles, path)

@@ -23,7 +23,7 @@ from roadseg_ros.sampling import draw_systematically, spread_over
 from roadseg_ros.settings import LearnerSettings
 
 _SCOUT = LearnerSettings(trees=8, depth=12, samples=150_000)
-_SCOUT_FRAMES, _SCOUT_CELLS = 1500, 400
+_SCOUT_FRAMES, _SCOUT_CELLS = 2500, 300
 
 
 def _assign_roles(samples: Samples, classes: Classes) -> np.ndarray:
@@ -77,7 +77,7 @@ class RoadFeatures(FeatureSet):
         planes = np.empty((self.n_features, ROWS, COLUMNS), np.uint8)
         appearance = planes[:N_APPEARANCE]
         describe_appearance(picture, appearance)
-        guess = self._scout.predict(interleave(appearance)[::2, ::2].copy())
+        guess = self._scout.predict_coarsely(interleave(appearance))
         describe_context(picture, appearance, guess, planes[N_APPEARANCE:])
         return interleave(planes)
 

@@ -4,28 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
 from roadseg_ros.arrays import Arrays
 from roadseg_ros.learners.base import Classifier, Draw, Settings
+from roadseg_ros.learners.lattice import fill_where_sure, first_lattice
 from roadseg_ros.learners.tree import PackedTrees, Tree, trees_from_arrays, trees_to_arrays
-from roadseg_ros.learners.tree_walking import LANES, add_votes
+from roadseg_ros.learners.tree_walking import LANES
 from roadseg_ros.sampling import draw_systematically
 from roadseg_ros.settings import LearnerSettings
 
 Self = TypeVar("Self", bound="Forest")
 _MIXED_TREES = 4 * LANES
-
-
-@lru_cache(maxsize=8)
-def _interleave(height: int, width: int, groups: int) -> list[np.ndarray]:
-    """The cells of each group of trees, in a pattern in which neighbours differ."""
-    y, x = np.indices((height, width))
-    group = ((x + y * (2 if groups > 2 else 1)) % groups).ravel()
-    return [np.flatnonzero(group == g).astype(np.uint32) for g in range(groups)]
 
 
 class Forest(Classifier):
@@ -82,23 +75,28 @@ class Forest(Classifier):
         return PackedTrees(self.trees)
 
     def predict(self, features: np.ndarray) -> np.ndarray:
-        cells = _interleave(features.shape[0], features.shape[1], 1) * len(self.packed.roots)
-        return self._vote(features, cells, len(self.trees))
+        return self._ask_all(features, np.arange(features[..., 0].size, dtype=np.uint32))
+
+    def predict_coarsely(self, features: np.ndarray) -> np.ndarray:
+        """`predict` for every other cell of every other row."""
+        return self._ask_all(features, first_lattice(*features.shape[:2]))[:, ::2, ::2].copy()
 
     def predict_dithered(self, features: np.ndarray) -> np.ndarray:
-        """Each cell asks one group of trees; smoothing then averages over all the groups."""
-        if len(self.trees) % LANES:
+        """Each of four neighbours asks a quarter of the trees; smoothing then averages them."""
+        height, width = features.shape[:2]
+        if len(self.trees) != _MIXED_TREES or height % 2 or width % 2:
             return self.predict(features)
-        cells = _interleave(features.shape[0], features.shape[1], len(self.packed.roots))
-        return self._vote(features, cells, LANES)
+        votes = np.zeros((self.n_classes, height, width), np.float32)
+        self.packed.add_votes(0, features, first_lattice(height, width), 1 / LANES, votes)
+        for group, cells in enumerate(fill_where_sure(votes), 1):
+            self.packed.add_votes(group, features, cells, 1 / LANES, votes)
+        return votes
 
-    def _vote(self, features: np.ndarray, cells: list[np.ndarray], voters: int) -> np.ndarray:
-        packed, rows = self.packed, features.reshape(-1, features.shape[2])
-        votes = np.zeros((self.n_classes, len(rows)), np.float32)
-        scale = np.float32(1 / (255 * voters))
-        for roots, some in zip(packed.roots, cells, strict=True):
-            add_votes(packed.nodes, packed.shares, roots, packed.depth, rows, some, scale, votes)
-        return votes.reshape(-1, *features.shape[:2])
+    def _ask_all(self, features: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        votes = np.zeros((self.n_classes, *features.shape[:2]), np.float32)
+        for group in range(len(self.packed.roots)):
+            self.packed.add_votes(group, features, cells, 1 / len(self.trees), votes)
+        return votes
 
     def to_arrays(self) -> Arrays:
         return trees_to_arrays(self.trees)

@@ -11,7 +11,7 @@ import numpy as np
 from roadseg_ros.arrays import Arrays, checked, require
 from roadseg_ros.learners.samples import Samples
 from roadseg_ros.learners.tree_growing import LEAF, grow
-from roadseg_ros.learners.tree_walking import LANES, MAX_NODES, find_leaves
+from roadseg_ros.learners.tree_walking import LANES, MAX_NODES, add_votes, find_leaves
 from roadseg_ros.settings import MAX_DEPTH, MAX_TREES, LearnerSettings
 
 
@@ -53,19 +53,26 @@ class PackedTrees:
     def __init__(self, trees: Sequence[Tree]) -> None:
         starts = np.cumsum([0, *(len(tree.feature) for tree in trees)])
         require(starts[-1] < MAX_NODES, f"its trees have over {MAX_NODES} nodes")
-        self.nodes = np.zeros((starts[-1] + 1, 2), np.uint32)
-        self.nodes[:, 1] = np.arange(len(self.nodes)) << 8
+        self.nodes = (np.arange(starts[-1] + 1) << 8).view(np.uint64)
         for tree, start in zip(trees, starts, strict=False):
             splits = np.flatnonzero(tree.feature != LEAF)
             left = start + 1 + 2 * np.arange(len(splits))
-            self.nodes[start + splits, 0] = tree.feature[splits]
-            self.nodes[start + splits, 1] = (left << 8) + 255 - tree.threshold[splits]
+            feature = tree.feature[splits].astype(np.int64) << 32
+            self.nodes[start + splits] = feature + (left << 8) + 255 - tree.threshold[splits]
         nothing = np.zeros_like(trees[0].shares[:1])
         self.shares = np.concatenate([*(tree.shares for tree in trees), nothing])
         roots = np.pad(starts[:-1], (0, -len(trees) % LANES), constant_values=starts[-1])
-        self.roots = roots.astype(np.uint64).reshape(-1, LANES)
+        self.roots = roots.astype(np.uint32).reshape(-1, LANES)
         self.depth = max(tree.depth for tree in trees)
         self._count = len(trees)
+
+    def add_votes(
+        self, group: int, features: np.ndarray, cells: np.ndarray, weight: float, votes: np.ndarray
+    ) -> None:
+        """At the flat `cells` of a grid, add each of the group's trees' class shares to `votes`."""
+        rows, flat = features.reshape(-1, features.shape[2]), votes.reshape(len(votes), -1)
+        roots, scale = self.roots[group], np.float32(weight / 255)
+        add_votes(self.nodes, self.shares, roots, self.depth, rows, cells, scale, flat)
 
     def leaves(self, rows: np.ndarray) -> np.ndarray:
         """The leaf of each row in each tree, (n, trees), counted through all the trees' nodes."""

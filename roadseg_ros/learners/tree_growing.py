@@ -8,6 +8,7 @@ from roadseg_ros.jit import kernel
 
 LEAF = 65535  # In place of a feature index.
 _BINS = 32
+_PURE = 0.99  # Splitting on would change no decision, and small trees stay in the cache.
 _SEARCH_ROWS = 384  # A split is chosen on this many of a node's rows, then applied to all.
 
 
@@ -109,7 +110,7 @@ def grow(
                 for c in range(candidates):
                     values[c, i] = features[row, order[c]]
             best, best_feature, best_threshold = 0.0, -1, 0
-            if totals.max() < m:
+            if totals.max() < _PURE * m:
                 for c in range(candidates):
                     score, cut = _best_threshold(
                         values[c, :m], some_labels, totals, histogram, left

@@ -1,8 +1,8 @@
-"""Walking many trees at once, without branches.
+"""Walking many trees over many rows, without branches.
 
-A packed node is two words: its feature, and `left_child * 256 + 255 - threshold`. Adding the
-feature's value to the second word carries into the child index exactly when the value is above the
-threshold. A leaf names itself with a threshold of 255, so walking on from it changes nothing.
+A packed node is one word: its feature in the upper half, and `left_child * 256 + 255 - threshold`
+in the lower. Adding the feature's value carries into the child index exactly when the value is
+above the threshold. A leaf names itself with a threshold of 255, so walking on changes nothing.
 """
 
 from __future__ import annotations
@@ -11,40 +11,52 @@ import numpy as np
 
 from roadseg_ros.jit import inline, kernel
 
-LANES = 8  # Trees walked side by side, which hides the latency of each one's loads.
+LANES = 8  # Trees that are walked together.
 MAX_NODES = 2**24
+_BLOCK = 32  # Rows that take each step together, which hides the latency of each one's loads.
 
 
 @inline
-def _step(nodes: np.ndarray, row: np.ndarray, node: np.uint64) -> np.uint64:
-    return (np.uint64(nodes[node, 1]) + np.uint64(row[nodes[node, 0]])) >> np.uint64(8)
-
-
-@inline
-def _walk(nodes: np.ndarray, roots: np.ndarray, depth: int, row: np.ndarray) -> tuple:
-    a, b, c, d, e, f, g, h = (
-        roots[0], roots[1], roots[2], roots[3], roots[4], roots[5], roots[6], roots[7]
-    )  # fmt: skip
+def _walk(
+    nodes: np.ndarray, roots: np.ndarray, depth: int, features: np.ndarray, rows: np.ndarray,
+    at: np.ndarray,
+) -> None:  # fmt: skip
+    for j in range(len(rows)):
+        for lane in range(LANES):
+            at[j, lane] = roots[lane]
     for _ in range(depth):
-        a, b = _step(nodes, row, a), _step(nodes, row, b)
-        c, d = _step(nodes, row, c), _step(nodes, row, d)
-        e, f = _step(nodes, row, e), _step(nodes, row, f)
-        g, h = _step(nodes, row, g), _step(nodes, row, h)
-    return a, b, c, d, e, f, g, h
+        for j in range(len(rows)):
+            row, places = features[rows[j]], at[j]
+            for lane in range(LANES):
+                node = nodes[places[lane]]
+                total = np.uint64(np.uint32(node) + row[node >> np.uint64(32)])
+                places[lane] = total >> np.uint64(8)
 
 
 @kernel
 def add_votes(
     nodes: np.ndarray, shares: np.ndarray, roots: np.ndarray, depth: int,
     features: np.ndarray, rows: np.ndarray, scale: np.float32, votes: np.ndarray,
-) -> None:  # fmt: skip
+) -> int:  # fmt: skip
     """For the given rows, add `scale` times the leaf shares of LANES trees to `votes` (k, n)."""
-    for i in rows:
-        a, b, c, d, e, f, g, h = _walk(nodes, roots, depth, features[i])
-        for k in range(shares.shape[1]):
-            total = shares[a, k] + shares[b, k] + shares[c, k] + shares[d, k]
-            total += shares[e, k] + shares[f, k] + shares[g, k] + shares[h, k]
-            votes[k, i] += np.float32(np.int32(total)) * scale
+    # A camera frame pushes the trees out of the cache. Reading them in order brings them back much
+    # faster than the walk would; the sum is returned only so that the reads are not dropped.
+    first, touched = np.int64(roots[0]), 0
+    end = min(first + (np.int64(roots[-1]) - first) * LANES // (LANES - 1), len(nodes))
+    if end - first < 64 * len(rows):
+        for i in range(first, end, 8):
+            touched += np.int64(nodes[i]) + shares[i, 0]
+    at = np.empty((_BLOCK, LANES), np.uint32)
+    for start in range(0, len(rows), _BLOCK):
+        block = rows[start : start + _BLOCK]
+        _walk(nodes, roots, depth, features, block, at)
+        for j in range(len(block)):
+            for k in range(shares.shape[1]):
+                total = 0
+                for lane in range(LANES):
+                    total += shares[at[j, lane], k]
+                votes[k, block[j]] += np.float32(total) * scale
+    return touched
 
 
 @kernel
@@ -52,9 +64,8 @@ def find_leaves(
     nodes: np.ndarray, roots: np.ndarray, depth: int, features: np.ndarray
 ) -> np.ndarray:
     """The packed index of the leaf that each row reaches in each of LANES trees: (n, LANES)."""
+    rows = np.arange(len(features)).astype(np.uint32)
     leaves = np.empty((len(features), LANES), np.uint32)
-    for i in range(len(features)):
-        reached = _walk(nodes, roots, depth, features[i])
-        for lane in range(LANES):
-            leaves[i, lane] = reached[lane]
+    for start in range(0, len(rows), _BLOCK):
+        _walk(nodes, roots, depth, features, rows[start : start + _BLOCK], leaves[start:])
     return leaves

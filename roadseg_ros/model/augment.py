@@ -118,17 +118,19 @@ def _change_scene(example: Example, rng: np.random.Generator) -> None:
         cv2.copyTo(_shade(image, clouds), sky.view(np.uint8), image)
 
 
-def _nightfall(example: Example, rng: np.random.Generator) -> np.ndarray:
+def _nightfall(example: Example, bonnet: float, rng: np.random.Generator) -> np.ndarray:
     """A dark sky, a pool of headlight and some lamps."""
     image = example.image
     height, width = example.labels.shape
     _tint(image, example.labels == SKY, np.full(3, rng.uniform(0.02, 0.35)))
     y, x = np.ogrid[0:1:12j, -1:1:16j]
-    pool = np.exp(-((x / rng.uniform(0.4, 1.2)) ** 2) - ((y - 0.85) / rng.uniform(0.2, 0.4)) ** 2)
+    y = y / (1 - bonnet) - 0.85
+    pool = np.exp(-((x / rng.uniform(0.4, 1.2)) ** 2) - (y / rng.uniform(0.2, 0.4)) ** 2)
     light = (rng.uniform(0.1, 0.4) + rng.uniform(0, 0.7) * pool).astype(np.float32)
     light = cv2.resize(light, (width, height))
     streaks = _noise(light.shape, (int(rng.integers(4, 16)), int(rng.integers(4, 40))), rng)
     light *= np.exp(rng.uniform(0, 0.45) * streaks)
+    light[round(height * (1 - 0.85 * bonnet)) :] *= rng.uniform(0.1, 0.6)
     image = _shade(image, light)
     hues = 1 + rng.uniform(0, 0.15) * rng.standard_normal((8, 8, 3), np.float32)
     image = cv2.multiply(image, cv2.resize(hues, (width, height)), dtype=cv2.CV_8U)
@@ -163,11 +165,11 @@ def _block_view(example: Example, rng: np.random.Generator) -> Example:
     """A wall, a hedge or a lorry that fills the view: a close-up of the frame's background."""
     height, width = example.labels.shape
     for _ in range(10):
-        zoom = rng.uniform(0.08, 0.4)
+        zoom = rng.uniform(0.15, 0.5)
         h, w = int(zoom * height), int(zoom * width)
         y, x = rng.integers(height - h), rng.integers(width - w)
         if (example.labels[y : y + h, x : x + w] == BACKGROUND).mean() > 0.95:
-            tiles = rng.integers(1, 4)
+            tiles = rng.choice([1, 1, 1, 2, 3])
             image = np.tile(example.image[y : y + h, x : x + w], (tiles, tiles, 1))
             labels = np.full_like(example.labels, BACKGROUND)
             return Example(cv2.resize(image, (width, height)), labels)
@@ -193,19 +195,22 @@ def augment(
     example: Example, classes: Classes, cutouts: Sequence[Cutout], rng: np.random.Generator
 ) -> Example:
     """A random variation of a frame. Scenes are changed only for the standard three classes."""
-    bonnet = rng.uniform(0.05, 0.4) if rng.random() < 0.35 else 0.0
+    street = classes.names == ROAD_SCENE.names
+    night = street and rng.random() < 0.25
+    # Night is hardest behind a windscreen, with an unlit dashboard that looks like unlit road.
+    bonnet = rng.uniform(0.05, 0.4) if street and rng.random() < (0.7 if night else 0.28) else 0.0
     example = _remount(example, bonnet, rng)
     image = example.image
-    if classes.names == ROAD_SCENE.names:
+    if street:
         _change_scene(example, rng)
         for _ in range(2):
             if rng.random() < 0.2:
                 paste_occluder(example, ROAD, cutouts, rng)
         if bonnet:
             _add_bonnet(example, bonnet, rng)
-        if rng.random() < 0.25:
-            image = _nightfall(example, rng)
-        elif rng.random() < 0.03:
+        if night:
+            image = _nightfall(example, bonnet, rng)
+        elif rng.random() < 0.07:
             example = _block_view(example, rng)
             image = example.image
     return Example(_change_camera(image, rng), example.labels, example.obstacles)

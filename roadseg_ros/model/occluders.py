@@ -73,7 +73,7 @@ def paste_occluder(
     scale = tall / mask.shape[0]
     wide = scale * rng.uniform(0.75, 1.1) * rng.choice([-1, 1])
     move = np.array([[wide, 0, x - wide * mask.shape[1] / 2], [0, scale, y - tall]])
-    pixels = cv2.convertScaleAbs(pixels, alpha=rng.uniform(0.6, 1.4))
+    pixels = cv2.convertScaleAbs(pixels, alpha=rng.uniform(0.45, 1.4))
     pixels = cv2.warpAffine(pixels, move, (width, height), borderMode=cv2.BORDER_REPLICATE)
     inside = cv2.warpAffine(mask, move, (width, height))
     cv2.copyTo(pixels, inside, example.image)

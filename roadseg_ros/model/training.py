@@ -28,7 +28,7 @@ HeadFitter = Callable[[Sequence[Example], Classes, Progress], Arrays]
 
 _POOL_SAMPLES, _POOL_BYTES = 1_200_000, 600 * 2**20
 _SOURCE_BYTES, _MIN_SOURCE_SAMPLES = 4_000_000, 20_000
-_OBSTACLE_WEIGHT = 1.5  # Calling an obstacle road is the worst error.
+_OBSTACLE_WEIGHT = 2.0  # Calling an obstacle road is the worst error.
 
 
 def count_labels(examples: Sequence[Example], n_classes: int) -> np.ndarray:
@@ -86,7 +86,7 @@ def train(
     settings, progress = settings or TrainSettings(), progress or quietly
     if not len(examples):
         raise InputError("there are no frames to train on")
-    suitable_depth = 13 + round(2.5 * math.log2(max(len(classes) / 3, 1)))
+    suitable_depth = 12 + round(2.8 * math.log2(max(len(classes) / 3, 1)))
     settings = replace(settings, depth=settings.depth or suitable_depth)
     rng = np.random.default_rng(settings.seed)
     frames = Variations(examples, classes, settings, progress)
@@ -105,6 +105,6 @@ def train(
 
     predictor = Predictor(classes, settings.features, features, settings.learner, classifier)
     retained = min(len(pool), max(_SOURCE_BYTES // features.n_features, _MIN_SOURCE_SAMPLES))
-    head = head_fitter(frames, classes, progress) if head_fitter else {}
+    head = head_fitter(frames.few(), classes, progress) if head_fitter else {}
     source, notes = pool.draw(retained, rng), {"training_frames": len(examples)}
     return Model(predictor.as_base(), scene_prior(counts), source, settings, head, notes)

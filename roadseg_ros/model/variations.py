@@ -22,7 +22,7 @@ from roadseg_ros.settings import TrainSettings
 _KEPT_FRAMES = 1000  # At 0.4 MB each. Further frames are read again when needed.
 _WANTED_VARIATIONS = 4000
 _MOST_PER_FRAME = 16
-_UNCHANGED_SHARE = 0.12
+_UNCHANGED_SHARE = 0.2
 
 
 class Variations(Sequence[Example]):
@@ -50,6 +50,11 @@ class Variations(Sequence[Example]):
         if self._settings.augment and rng.random() > _UNCHANGED_SHARE:
             return augment(example, self._classes, self._cutouts, rng)
         return example
+
+    def few(self) -> list[Example]:
+        """Some frames as they are and fewer variations, for a learner that is slow but robust."""
+        unchanged = [self.kept[i] for i in spread_over(len(self.kept), 300)]
+        return unchanged + [self[i] for i in spread_over(len(self), len(unchanged) // 3)]
 
     def _read(self, frame: int) -> Example:
         example = self._examples[frame]

@@ -97,7 +97,7 @@ def upsample_labels(
     height, width = frame.shape[:2]
     tops, down = _spans(labels.shape[0], height)
     lefts, across = _spans(labels.shape[1], width)
-    out = _stretch_rows(labels.take(_nearest(labels.shape[1], width), axis=1), height)
+    out = _stretch_rows(_stretch_columns(labels, _firsts(labels.shape[1], width)), height)
     # Contiguous and read-only whatever the frame, so that one compiled kernel serves them all.
     pixels = np.ascontiguousarray(frame).reshape(height, width, -1)
     pixels.flags.writeable = False
@@ -113,6 +113,24 @@ def upsample_confidence(confidence: np.ndarray, height: int, width: int) -> np.n
 @lru_cache(maxsize=16)
 def _nearest(cells: int, pixels: int) -> np.ndarray:
     return (2 * np.arange(pixels) + 1) * cells // (2 * pixels)
+
+
+@lru_cache(maxsize=16)
+def _firsts(cells: int, pixels: int) -> np.ndarray:
+    return np.searchsorted(_nearest(cells, pixels), np.arange(cells + 1))
+
+
+@kernel
+def _stretch_columns(labels: np.ndarray, firsts: np.ndarray) -> np.ndarray:
+    """A row has few runs, so they are filled whole."""
+    out = np.empty((len(labels), firsts[-1]), np.uint8)
+    for y in range(len(labels)):
+        row, start = labels[y], 0
+        for x in range(1, len(row) + 1):
+            if x == len(row) or row[x] != row[start]:
+                out[y, firsts[start] : firsts[x]] = row[start]
+                start = x
+    return out
 
 
 def _stretch_rows(rows: np.ndarray, height: int) -> np.ndarray:

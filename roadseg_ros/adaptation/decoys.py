@@ -1,0 +1,44 @@
+"""Drawn vehicles on the stream's own road: obstacles whose labels are known."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import cv2
+import numpy as np
+
+from roadseg_ros.adaptation.observation import Observation
+from roadseg_ros.classes import BACKGROUND
+from roadseg_ros.example import Example
+from roadseg_ros.learners.samples import Samples
+from roadseg_ros.model.occluders import paste_occluder
+from roadseg_ros.model.predictor import Predictor
+from roadseg_ros.picture import COLUMNS, HEIGHT, ROWS, WIDTH, Picture, at_cells
+from roadseg_ros.refine.upsample import decide
+
+_DECOYS = 12
+
+
+def stand_decoys(
+    batch: Sequence[Observation], road: int, rng: np.random.Generator
+) -> Iterator[tuple[Picture, np.ndarray]]:
+    """Pictures of the batch with a vehicle pasted in, and the cells that it covers."""
+    for i in rng.integers(len(batch), size=_DECOYS):
+        cells, _ = decide(batch[i].frozen)
+        labels = cv2.resize(cells, (WIDTH, HEIGHT), interpolation=cv2.INTER_NEAREST)
+        image, covered = batch[i].picture.bgr.copy(), np.zeros(labels.shape, bool)
+        paste_occluder(Example(image, labels, covered), road, [], rng)
+        yield Picture(image), at_cells(covered) & batch[i].valid
+
+
+def decoy_samples(
+    batch: Sequence[Observation], predictor: Predictor, road: int, rng: np.random.Generator
+) -> Samples:
+    """Background samples from the decoys, without which open road would unteach obstacles."""
+    labels, patch = np.full((ROWS, COLUMNS), BACKGROUND), predictor.classifier.label_patch
+    return Samples.join(
+        [
+            Samples.at(predictor.features.compute(picture), labels, np.flatnonzero(covered), patch)
+            for picture, covered in stand_decoys(batch, road, rng)
+        ]
+    )
