@@ -18,6 +18,11 @@ class Example:
     obstacles: np.ndarray | None = None
     name: str = ""
 
+    @property
+    def obstacle_mask(self) -> np.ndarray:
+        """`obstacles`, or none at all if they are not known."""
+        return np.zeros(self.labels.shape, bool) if self.obstacles is None else self.obstacles
+
 
 class Chain(Sequence[Example]):
     """Several sets of examples as one, still read on access."""

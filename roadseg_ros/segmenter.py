@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -42,6 +44,7 @@ class Segmenter:
         self.predictor = predictor
         self.settings = settings or SegmentSettings()
         self._view = View(view or ViewSettings())
+        self._helper = ThreadPoolExecutor(1) if self.settings.threads > 1 else None
 
     @classmethod
     def load(
@@ -66,7 +69,7 @@ class Segmenter:
             unknown = np.full(window.frame_shape, UNKNOWN, np.uint8)
             return Segmentation(unknown, np.zeros_like(unknown), problem)
         probabilities, greys = map(self._view.turn_back, self._classify(picture))
-        labels, confidence = label_pixels(probabilities, greys, frame[window.area])
+        labels, confidence = self._label_pixels(probabilities, greys, frame[window.area])
         return Segmentation(place(labels, window, UNKNOWN), place(confidence, window, 0))
 
     def _classify(self, picture: Picture) -> tuple[np.ndarray, np.ndarray]:
@@ -81,6 +84,15 @@ class Segmenter:
             return dense_crf(votes, picture), halve(picture.grey)
         # Even grey gives the upsampling no edge to follow.
         return votes, np.zeros_like(picture.grey_cells)
+
+    def _label_pixels(
+        self, probabilities: np.ndarray, greys: np.ndarray, frame: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Labels and confidence for each pixel of `frame`, from probabilities on a grid over it."""
+        labels, sureness = decide(probabilities)
+        confidence = partial(upsample_confidence, sureness, *frame.shape[:2])
+        result = self._helper.submit(confidence).result if self._helper else confidence
+        return upsample_labels(probabilities, labels, greys, frame), result()
 
     def keyframe(self, frame: np.ndarray) -> np.ndarray:
         """What the adapter learns from: the picture as BGRA, with alpha 0 where it is masked."""
@@ -105,13 +117,4 @@ class Segmenter:
         frame[: HEIGHT // 2] += 150
         picture = Picture(frame)
         find_problem(picture)
-        label_pixels(*self._classify(picture), frame)
-
-
-def label_pixels(
-    probabilities: np.ndarray, greys: np.ndarray, frame: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Labels and confidence for each pixel of `frame`, from probabilities on a grid over it."""
-    labels, confidence = decide(probabilities)
-    labels = upsample_labels(probabilities, labels, greys, frame)
-    return labels, upsample_confidence(confidence, *frame.shape[:2])
+        self._label_pixels(*self._classify(picture), frame)

@@ -27,7 +27,6 @@ from roadseg_ros.settings import AdaptSettings
 from roadseg_ros.usability import find_problem
 
 _ROLL_BACKS = 3
-SC = [0.0]
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,8 @@ class Adapter:
         self._filter = ParticleFilter(model, self._recipe)
         self._earlier: deque[State] = deque(maxlen=_ROLL_BACKS)
         self.status = AdapterStatus()
-        self.reset()
+        self._state, self._gate = State(model.predictor), NoveltyGate()
+        self._batch: list[Observation] = []
 
     @property
     def predictor(self) -> Predictor:
@@ -141,7 +141,7 @@ class Adapter:
         if recipe.published:
             return State(candidate, tuple(children)), effective, None
         memory = [samples for child in children for samples in child.memory]
-        draw = mixed_draw(self._model.source, memory, sum(recipe.stream_share) / 2 + SC[0], rng)
+        draw = mixed_draw(self._model.source, memory, sum(recipe.stream_share) / 2, rng)
         candidate = replace(candidate, features=base.features.refit(draw, rng))
         reference = np.array([seen.prior if self._teacher else seen.frozen for seen in batch])
         drift = find_drift(candidate, base, batch, reference, rng)
@@ -195,8 +195,7 @@ class Adapter:
         self._earlier.clear()
 
     def _resume(self, state: State) -> Predictor:
-        self._state, self._gate = state, NoveltyGate()
-        self._batch: list[Observation] = []
+        self._state, self._gate, self._batch = state, NoveltyGate(), []
         learned, skipped = self.status.frames_learned, self.status.frames_skipped
         self.status = AdapterStatus(
             state.predictor.generation, frames_learned=learned, frames_skipped=skipped

@@ -13,9 +13,8 @@ from roadseg_ros.picture import Picture
 from roadseg_ros.refine.upsample import decide
 
 _SURE = 0.85
-_MOST_CONTRADICTED = 0.3
+_MOST_CONTRADICTED = 0.35
 _MOST_EXTRA_OBSTACLE_ERROR = 0.15
-LOG = []
 
 
 def _labels(predictor: Predictor, picture: Picture) -> np.ndarray:
@@ -57,7 +56,6 @@ def find_drift(
         return f"the update relabels {shares.max():.0%} of what is surely {name}"
     if frozen.classes.road is not None:
         extra = _extra_obstacle_error(candidate, frozen, batch, rng)
-        LOG.append((shares.max(), extra))
         if extra > _MOST_EXTRA_OBSTACLE_ERROR:
             return f"the update calls {extra:.0%} more of the test obstacles road"
     return None

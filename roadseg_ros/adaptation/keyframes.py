@@ -9,7 +9,7 @@ import numpy as np
 
 from roadseg_ros.picture import Picture
 
-_NEW_TONE, _NEW_SHARE = 6.0, 0.12  # A new picture differs by this much in this share of its cells.
+_NEW_TONE, _NEW_SHARE = 6.0, 0.06  # A new picture differs by this much in this share of its cells.
 
 
 class KeyframeClock:

@@ -54,7 +54,9 @@ class ParticleFilter:
 
     def weigh(self, particles: Sequence[Particle], batch: Sequence[Observation]) -> np.ndarray:
         """Normalised weights, from a batch that no particle has learned from."""
-        votes = ([p.classifier.predict_dithered(seen.features) for seen in batch] for p in particles)
+        votes = (
+            [p.classifier.predict_dithered(seen.features) for seen in batch] for p in particles
+        )
         if self._recipe.published:
             scores = [_own_likelihood(np.array(v), batch) for v in votes]
         else:

@@ -15,7 +15,7 @@ class Recipe:
 
     particles: int
     published: bool = False
-    threshold: Range = (0.55, 0.75)  # λ: how probable a label must be to be learned.
+    threshold: Range = (0.5, 0.65)  # λ: how probable a label must be to be learned.
     trust: Range = (0.6, 1.4)  # The power to which the scene prior is raised.
     stream_share: Range = (0.3, 0.6)  # Of a tree's samples; the rest are the source's.
     frames: Range = (0.6, 1.0)  # The share of the batch that a particle labels.

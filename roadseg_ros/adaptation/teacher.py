@@ -100,9 +100,7 @@ def fit_head(
 
     tokens = torch.cat([torch.tensor(embed(e.image)) for e in progress(examples, "Teacher")])
     labels = np.concatenate([_by_patch(e.labels) for e in examples])
-    marked = np.concatenate(
-        [_by_patch(np.zeros_like(e.labels) if e.obstacles is None else e.obstacles) for e in examples]
-    )
+    marked = np.concatenate([_by_patch(e.obstacle_mask) for e in examples])
     shares = np.bincount(labels.ravel(), minlength=UNKNOWN + 1) / labels.size
     weights = np.where(marked, _OBSTACLE_WEIGHT, 1) / (len(classes) * shares.clip(0.002)[labels])
     targets, importance = torch.tensor(labels).long(), torch.tensor(weights).float()

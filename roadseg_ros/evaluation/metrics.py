@@ -38,7 +38,7 @@ class Confusion:
         self._counts += pairs.astype(np.int64)
         if example.obstacles is not None and self._road is not None:
             called = predicted[example.obstacles]
-            self._obstacles += np.count_nonzero(called == self._road), len(called)
+            self._obstacles += np.array([np.count_nonzero(called == self._road), len(called)])
 
     def merge(self, other: Confusion) -> None:
         """Count the frames of another."""

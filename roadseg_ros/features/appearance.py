@@ -56,7 +56,9 @@ def _describe_cells(colors: np.ndarray, gradients: np.ndarray, out: np.ndarray) 
                 out[c, y, x] = byte(colors[c, y, x] + _f(128 if c else 0))
         for x in range(COLUMNS):
             out[ENERGY, y, x] = byte(_f(8) * np.sqrt(dx[x] + dy[x]))
-            out[UPRIGHT, y, x] = byte(_f(128) + _f(160) * (dx[x] - dy[x]) / (dx[x] + dy[x] + _f(16)))
+            out[UPRIGHT, y, x] = byte(
+                _f(128) + _f(160) * (dx[x] - dy[x]) / (dx[x] + dy[x] + _f(16))
+            )
         for x in range(COLUMNS):
             side = _f(200) if x < COLUMNS // 2 else _f(-200)
             slant = (falling[x] - rising[x]) / (falling[x] + rising[x] + _f(16))
@@ -76,7 +78,9 @@ def _scan_columns(planes: np.ndarray, out: np.ndarray) -> None:
     total, darkest = np.zeros(COLUMNS, np.float32), np.full(COLUMNS, 255, np.uint8)
     for y in range(ROWS):
         for x in range(COLUMNS):
-            total[x] += _f(steps_x[y, x]) * _f(steps_x[y, x]) + _f(steps_y[y, x]) * _f(steps_y[y, x])
+            total[x] += _f(steps_x[y, x]) * _f(steps_x[y, x]) + _f(steps_y[y, x]) * _f(
+                steps_y[y, x]
+            )
             out[0, y, x] = byte(_f(0.25) * np.sqrt(total[x]))
         for x in range(COLUMNS):
             darkest[x] = min(darkest[x], tone[y, x])

@@ -34,6 +34,6 @@ def interleave(planes: np.ndarray) -> np.ndarray:
 
 
 @inline
-def byte(value: float) -> np.uint8:
+def byte(value: float | np.floating) -> np.uint8:
     """Clamp to uint8, in a form that the compiler vectorises."""
     return np.uint8(np.int32(min(max(np.float32(value), np.float32(0)), np.float32(255))))

@@ -9,7 +9,7 @@ from roadseg_ros.features.base import FeatureSet
 from roadseg_ros.features.planes import X, Y, interleave
 from roadseg_ros.picture import COLUMNS, ROWS, Picture, halve
 
-# The first four Walsh functions, by sign changes. Their products are the first 16 in two dimensions.
+# The first four Walsh functions, by sign changes. Their products are the first 16 in 2D.
 _WALSH = np.array([[1, 1, 1, 1], [1, 1, -1, -1], [1, -1, -1, 1], [1, -1, 1, -1]], np.float32) / 4
 _POSITION = np.array([4 * Y, 3 * X], np.uint8)
 

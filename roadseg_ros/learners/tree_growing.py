@@ -47,7 +47,7 @@ def _best_threshold(
         elif score == best:
             last_bin = b
     # Cut in the middle of a gap between the classes.
-    return best, low + (((first_bin + last_bin + 2) << shift) >> 1) - 1
+    return float(best), int(low) + (((first_bin + last_bin + 2) << shift) >> 1) - 1
 
 
 @kernel
@@ -63,7 +63,7 @@ def _partition(column: np.ndarray, rows: np.ndarray, threshold: int, spare: np.n
         n_left = np.uint32(n_left + np.uint32(1) - goes_right)
     for i in range(n_right):
         rows[n_left + i] = spare[i]
-    return np.int64(n_left)  # type: ignore[return-value]
+    return len(rows) - int(n_right)
 
 
 @kernel

@@ -41,8 +41,8 @@ def add_votes(
     """For the given rows, add `scale` times the leaf shares of LANES trees to `votes` (k, n)."""
     # A camera frame pushes the trees out of the cache. Reading them in order brings them back much
     # faster than the walk would; the sum is returned only so that the reads are not dropped.
-    first, touched = np.int64(roots[0]), 0
-    end = min(first + (np.int64(roots[-1]) - first) * LANES // (LANES - 1), len(nodes))
+    first, last = roots[:: LANES - 1].astype(np.int64)
+    end, touched = min(first + (last - first) * LANES // (LANES - 1), len(nodes)), 0
     if end - first < 64 * len(rows):
         for i in range(first, end, 8):
             touched += np.int64(nodes[i]) + shares[i, 0]

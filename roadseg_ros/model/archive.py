@@ -55,9 +55,10 @@ def unpacked(kind: str, data: bytes, limit: int) -> Iterator[tuple[dict[str, Any
     if hashlib.sha256(payload).digest() != digest:
         raise ModelError(f"the {kind} is damaged or cut short: its checksum does not match")
     try:
-        with np.lib.npyio.NpzFile(io.BytesIO(payload), allow_pickle=False) as archive:
-            if sum(entry.file_size for entry in archive.zip.infolist()) > limit:
-                raise too_large
+        file = io.BytesIO(payload)
+        if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > limit:
+            raise too_large
+        with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             arrays = {name: np.ascontiguousarray(archive[name]) for name in archive.files}
         meta = json.loads(arrays.pop("meta").tobytes())
         if meta["kind"] != kind:

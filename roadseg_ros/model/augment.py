@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
 
-from roadseg_ros.classes import BACKGROUND, ROAD, ROAD_SCENE, SKY, UNKNOWN, Classes
+from roadseg_ros.classes import BACKGROUND, ROAD, ROAD_SCENE, SKY, Classes
 from roadseg_ros.example import Example
 from roadseg_ros.model.occluders import Cutout, paste_occluder
-
 
 
 def _remount(example: Example, bonnet: float, rng: np.random.Generator) -> Example:
@@ -31,16 +31,14 @@ def _remount(example: Example, bonnet: float, rng: np.random.Generator) -> Examp
         flags |= cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(image, move, (width, height), None, flags, cv2.BORDER_REFLECT)
 
-    marked = example.obstacles is not None
-    obstacles = example.obstacles.view(np.uint8) if marked else np.zeros_like(example.labels)
     return Example(
         warp(example.image, cv2.INTER_LINEAR),
         warp(example.labels, cv2.INTER_NEAREST),
-        warp(obstacles, cv2.INTER_NEAREST).view(bool),
+        warp(example.obstacle_mask.view(np.uint8), cv2.INTER_NEAREST).view(bool),
     )
 
 
-def _noise(shape: tuple[int, ...], grain: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
+def _noise(shape: tuple[int, ...], grain: tuple[Any, Any], rng: np.random.Generator) -> np.ndarray:
     """Smooth noise of about unit spread, from a grid of `grain` random values."""
     coarse = rng.standard_normal(grain, np.float32)
     return cv2.resize(coarse, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)
@@ -70,7 +68,7 @@ def _overgrow(example: Example, rng: np.random.Generator) -> None:
     reach = (4 + width * rng.uniform(0.12, 0.5) * near).astype(np.float32) * ragged
     verge = (np.abs(np.arange(width, dtype=np.float32) - centre) > reach) & (labels == ROAD)
     labels[verge] = BACKGROUND
-    plants = (labels == BACKGROUND) & ~example.obstacles
+    plants = (labels == BACKGROUND) & ~example.obstacle_mask
     leaves = _noise(labels.shape, (int(rng.integers(50, 160)), int(rng.integers(120, 320))), rng)
     leaves = leaves * rng.uniform(0.15, 0.4) + 0.15 * _noise(labels.shape, (20, 24), rng)
     cv2.copyTo(_shade(image, 1 + leaves), plants.view(np.uint8), image)
@@ -158,7 +156,7 @@ def _add_bonnet(example: Example, share: float, rng: np.random.Generator) -> Non
         paint = cv2.addWeighted(paint, 1, mirrored, rng.uniform(0, 0.15), 0)
         cv2.copyTo(paint, mask, example.image)
         example.labels[mask > 0] = BACKGROUND
-        example.obstacles[mask > 0] = False
+        example.obstacle_mask[mask > 0] = False
 
 
 def _block_view(example: Example, rng: np.random.Generator) -> Example:

@@ -15,9 +15,7 @@ Cutout = tuple[np.ndarray, np.ndarray]  # BGR pixels, and a uint8 mask of those 
 
 def cut_obstacles(example: Example) -> list[Cutout]:
     """The frame's marked obstacles that are large and compact enough to paste elsewhere."""
-    if example.obstacles is None:
-        return []
-    _, ids, stats, _ = cv2.connectedComponentsWithStats(example.obstacles.astype(np.uint8))
+    _, ids, stats, _ = cv2.connectedComponentsWithStats(example.obstacle_mask.astype(np.uint8))
     cutouts = []
     for i, (x, y, w, h, area) in enumerate(stats[1:], 1):
         if area > 0.006 * ids.size and area > 0.45 * w * h and w < 2.5 * h:
@@ -57,7 +55,6 @@ def paste_occluder(
     example: Example, road: int, cutouts: Sequence[Cutout], rng: np.random.Generator
 ) -> None:
     """Stand a cut-out or a drawn vehicle on the road, sized by its distance. Works in place."""
-    assert example.obstacles is not None
     ys, xs = np.nonzero(example.labels[::4, ::4] == road)
     if len(ys) < 50:
         return
@@ -68,7 +65,7 @@ def paste_occluder(
     if rng.random() < 0.5:
         x = int(width * rng.normal(0.5, 0.08))
     real = len(cutouts) > 0 and rng.random() < 0.75
-    pixels, mask = cutouts[rng.integers(len(cutouts))] if real else _draw_vehicle(rng)
+    pixels, mask = cutouts[int(rng.integers(len(cutouts)))] if real else _draw_vehicle(rng)
     tall = (y - 4 * ys[0] + 0.04 * height) * rng.uniform(0.9, 1.8)
     scale = tall / mask.shape[0]
     wide = scale * rng.uniform(0.75, 1.1) * rng.choice([-1, 1])
@@ -78,4 +75,4 @@ def paste_occluder(
     inside = cv2.warpAffine(mask, move, (width, height))
     cv2.copyTo(pixels, inside, example.image)
     example.labels[inside > 0] = BACKGROUND
-    example.obstacles[inside > 0] = True
+    example.obstacle_mask[inside > 0] = True

@@ -28,7 +28,7 @@ HeadFitter = Callable[[Sequence[Example], Classes, Progress], Arrays]
 
 _POOL_SAMPLES, _POOL_BYTES = 1_200_000, 600 * 2**20
 _SOURCE_BYTES, _MIN_SOURCE_SAMPLES = 4_000_000, 20_000
-_OBSTACLE_WEIGHT = 2.0  # Calling an obstacle road is the worst error.
+_OBSTACLE_WEIGHT = 1.8  # Calling an obstacle road is the worst error.
 
 
 def count_labels(examples: Sequence[Example], n_classes: int) -> np.ndarray:
@@ -65,8 +65,7 @@ def _gather_samples(
         example = frames[i]
         labels = at_cells(example.labels)
         cell_weights = weights[labels]
-        if example.obstacles is not None:
-            cell_weights[at_cells(example.obstacles)] *= _OBSTACLE_WEIGHT
+        cell_weights[at_cells(example.obstacle_mask)] *= _OBSTACLE_WEIGHT
         count = int(per_frame * cell_weights.sum() + rng.random())
         if count:
             order = rng.permutation(labels.size)
@@ -91,7 +90,7 @@ def train(
     rng = np.random.default_rng(settings.seed)
     frames = Variations(examples, classes, settings, progress)
     counts = count_labels(frames.kept, len(classes))
-    seen = counts.any(axis=(1, 2))
+    seen = counts.sum(axis=(1, 2)) > 0
     if classes.road is not None and not seen[classes.road]:
         raise InputError(f"no pixel is labelled road ({classes.road}); 255 means unlabelled")
     if seen.sum() < 2:

@@ -1,0 +1,143 @@
+"""The forest, the update and `roadseg train` beside scikit-learn and compiled predictors."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+
+from benchmarks.timing import once, onnx_session, pictures, side_by_side
+from roadseg_ros.adaptation.recipe import choose_recipe
+from roadseg_ros.adaptation.stream import AdaptiveSegmenter
+from roadseg_ros.learners.forest import Forest
+from roadseg_ros.learners.tree import Tree
+from roadseg_ros.learners.tree_growing import LEAF
+from roadseg_ros.model.model import Model
+from roadseg_ros.picture import Picture, shrink
+from roadseg_ros.settings import AdaptSettings, LearnerSettings
+
+
+def reference(settings, samples):
+    """scikit-learn's forest of the same size, each tree on as many samples as ours."""
+    forest = RandomForestClassifier(
+        settings.trees,
+        max_depth=settings.depth,
+        min_samples_split=2 * settings.min_leaf,
+        max_samples=min(settings.samples, len(samples)),
+        random_state=0,
+    )
+    return forest.fit(samples.features, samples.classes)
+
+
+def convert(estimator):
+    """A scikit-learn tree as ours."""
+    tree, order = estimator.tree_, [0]
+    for node in order:
+        if tree.children_left[node] >= 0:
+            order += [tree.children_left[node], tree.children_right[node]]
+    leaf = tree.children_left[order] < 0
+    return Tree(
+        np.where(leaf, LEAF, tree.feature[order]).astype(np.uint16),
+        np.where(leaf, 0, tree.threshold[order]).astype(np.uint8),
+        (255 * tree.value[order, 0]).round().astype(np.uint8),
+    )
+
+
+def rivals(forest, folder):
+    """The fastest ways that we know to run a scikit-learn forest on float32 rows."""
+    import tl2cgen
+    import treelite
+    from skl2onnx import to_onnx
+
+    example = np.zeros((1, forest.n_features_in_), np.float32)
+    session = onnx_session(to_onnx(forest, example, options={"zipmap": False}).SerializeToString())
+    library = f"{folder}/forest.so"
+    tl2cgen.export_lib(treelite.sklearn.import_model(forest), "gcc", library, {"parallel_comp": 8})
+    compiled = tl2cgen.Predictor(library, nthread=1)
+    return {
+        "scikit-learn": forest.predict_proba,
+        "ONNX Runtime": lambda rows: session.run(None, {"X": rows}),
+        "TL2cgen": lambda rows: compiled.predict(tl2cgen.DMatrix(rows)),
+    }
+
+
+def forest_rows(data, model):
+    rng, source = np.random.default_rng(0), model.source
+    cut = len(source) // 100
+    held_out = np.arange(len(source)) // cut % 5 == 0  # Whole stretches of frames.
+    train, test = (source.take(np.flatnonzero(part)) for part in (~held_out, held_out))
+    settings = LearnerSettings(trees=16, samples=len(train))
+    fit = partial(Forest.fit, partial(train.draw, rng=rng), 3, settings, rng)
+    fit()
+    (ours, our_time), (theirs, their_time) = once(fit), once(reference, settings, train)
+    our_error = 100 * np.mean(ours.predict(test.features[None]).argmax(axis=0) != test.classes)
+    their_error = 100 - 100 * theirs.score(test.features, test.classes)
+    yield (
+        f"Forest training, 16 trees on {len(train):,} samples",
+        f"scikit-learn's RandomForest: {their_time:.1f} s, {their_error:.1f}% error",
+        f"{their_time / our_time:.1f}×, {our_error - their_error:+.1f} points of error",
+        "10×, at most +0.5",
+    )
+
+    same, features = Forest([convert(tree) for tree in theirs]), model.predictor.features
+    grids = [features.compute(Picture(shrink(frame))) for frame in pictures(data, "dashcam", 12)]
+    floats = [grid.reshape(-1, grid.shape[2]).astype(np.float32) for grid in grids]
+    votes = same.predict(grids[0]).reshape(3, -1).T
+    np.testing.assert_allclose(votes, theirs.predict_proba(floats[0]), atol=0.003)
+    with tempfile.TemporaryDirectory() as folder:
+        times = side_by_side(rivals(theirs, folder), floats)
+    our_time = side_by_side({"ours": same.predict}, grids)["ours"]
+    beside = ", ".join(f"{name} {1e3 * seconds:.1f} ms" for name, seconds in times.items())
+    what = "Forest prediction, the same 16 trees on all 4,800 cells"
+    yield what, beside, f"{min(times.values()) / our_time:.1f}× the fastest", "4×"
+
+
+def update_rows(data, model):
+    stream, times = AdaptiveSegmenter(model), []
+    keyframes = [stream.segmenter.keyframe(frame) for frame in pictures(data, "offroad-drive")]
+    source = cycle(keyframes)
+    while stream.adapter.status.generation < 500:
+        generation = stream.adapter.status.generation
+        times.append(sum(once(stream.adapter.learn, next(source))[1] for _ in range(10)))
+        assert stream.adapter.status.generation == generation + 1
+    early, late = np.median(times[10:30]), np.median(times[-20:])
+
+    recipe = choose_recipe(AdaptSettings())
+    size = Forest.as_one_of(recipe.particles, LearnerSettings(samples=recipe.tree_samples))
+    retraining = sum(once(reference, size, model.source)[1] for _ in range(recipe.particles))
+    yield (
+        "One update: 10 keyframes, 16 particles",
+        f"Retraining 16 scikit-learn forests of the particles' size: {retraining:.1f} s",
+        f"{retraining / early:.1f}× ({early:.2f} s); at batch 500, {late / early:.2f}× the time "
+        "at batch 20",
+        "20×; no slower",
+    )
+
+
+def train_rows(data):
+    def run(copies):
+        with tempfile.TemporaryDirectory() as folder:
+            sets = [str(data / "paved-train"), str(data / "offroad-train")] * copies
+            command = [Path(sys.executable).with_name("roadseg"), "train", *sets]
+            process = subprocess.Popen([*command, "-o", f"{folder}/m"], stdout=subprocess.DEVNULL)
+            (_, status, usage), seconds = once(os.wait4, process.pid, 0)
+            assert status == 0
+            return seconds, usage.ru_maxrss / 1e6
+
+    (seconds, memory), (longer, more) = run(1), run(10)
+    yield "`roadseg train`, 755 frames", "", f"{seconds:.0f} s, {memory:.1f} GB", "60 s, 2 GB"
+    measured = f"{longer / seconds:.1f}× the time, {more / memory:.1f}× the memory"
+    yield "The same on ten times the frames", "755 frames", measured, "at most 10×"
+
+
+def rows(data):
+    """(what, beside, measured, target) for each row of the table."""
+    model = Model.load()
+    yield from forest_rows(data, model)
+    yield from update_rows(data, model)
+    yield from train_rows(data)
