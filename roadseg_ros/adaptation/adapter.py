@@ -8,18 +8,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from roadseg_ros.adaptation.decoys import decoy_samples
-from roadseg_ros.adaptation.guard import find_drift
 from roadseg_ros.adaptation.keyframes import NoveltyGate
 from roadseg_ros.adaptation.observation import Observation
-from roadseg_ros.adaptation.particles import ParticleFilter, mixed_draw
-from roadseg_ros.adaptation.path_prior import path_priors
+from roadseg_ros.adaptation.particles import ParticleFilter
 from roadseg_ros.adaptation.recipe import Recipe, choose_recipe
 from roadseg_ros.adaptation.state import State
-from roadseg_ros.adaptation.teacher import Teacher, load_network
-from roadseg_ros.classes import ROAD, ROAD_SCENE
+from roadseg_ros.adaptation.teacher import Teacher, as_prior, load_network
+from roadseg_ros.adaptation.update import update
 from roadseg_ros.errors import InputError
-from roadseg_ros.learners.samples import Samples
 from roadseg_ros.model.model import Model
 from roadseg_ros.model.predictor import Predictor
 from roadseg_ros.picture import HEIGHT, WIDTH, Picture, at_cells
@@ -86,15 +82,17 @@ class Adapter:
         if len(self._batch) < self._settings.batch:
             return None
         batch, self._batch = self._batch, []
-        state, effective, drift = self._update(batch)
+        generation = self.predictor.generation + 1
+        rng = np.random.default_rng([self._settings.seed, generation])
+        outcome = update(self._filter, self._state, batch, self._teacher is not None, rng)
         self._earlier.append(self._state)
-        self._state = state
+        self._state = outcome.state
         self.status = replace(
             self.status,
-            generation=state.predictor.generation,
-            effective_particles=effective,
-            guard="withholding" if drift else "ok",
-            guard_reason=drift or "",
+            generation=generation,
+            effective_particles=outcome.effective_particles,
+            guard="withholding" if outcome.drift else "ok",
+            guard_reason=outcome.drift or "",
             frames_learned=self.status.frames_learned + len(batch),
         )
         return self.predictor
@@ -105,58 +103,10 @@ class Adapter:
         if self.predictor.features is not base.features:
             features = self.predictor.features.compute(picture)
         if self._teacher:
-            prior = self._teacher(picture)
+            prior = as_prior(self._teacher(picture), base.classes)
         else:
             prior = self._model.prior if self._recipe.published else np.ones_like(frozen)
         return Observation(picture, valid, features, frozen, prior)
-
-    def _update(self, batch: list[Observation]) -> tuple[State, float, str | None]:
-        """The next state, the effective number of particles, and the guard's objection."""
-        base, recipe, steps = self._model.predictor, self._recipe, self._filter
-        generation = self.predictor.generation + 1
-        rng = np.random.default_rng([self._settings.seed, generation])
-        path = self._state.path
-        if not (recipe.published or self._teacher):
-            batch, path = self._with_path_prior(batch, rng)
-
-        particles = list(self._state.particles)
-        if not (recipe.published and particles):
-            particles.insert(0, steps.frozen)
-        weights = steps.weigh(particles, batch)
-        decoys = None
-        if recipe.decoys and base.classes.names == ROAD_SCENE.names:
-            decoys = decoy_samples(batch, self.predictor, ROAD, rng)
-        parents = steps.resample(particles, weights, rng)
-        children = [steps.propagate(parent, batch, decoys, rng) for parent in parents]
-        children = [child for child in children if child.memory]
-        effective = float(1 / (weights**2).sum())
-        fallback = replace(base, generation=generation)
-        if not children:
-            return State(fallback), effective, None
-
-        # Resampling has turned the weights into numbers of children, so these count alike.
-        members = [child.classifier for child in children]
-        mixture = base.classifier.mix(members, np.ones(len(members)), rng)
-        candidate = replace(self.predictor, classifier=mixture, generation=generation)
-        if recipe.published:
-            return State(candidate, tuple(children)), effective, None
-        memory = [samples for child in children for samples in child.memory]
-        draw = mixed_draw(self._model.source, memory, sum(recipe.stream_share) / 2, rng)
-        candidate = replace(candidate, features=base.features.refit(draw, rng))
-        reference = np.array([seen.prior if self._teacher else seen.frozen for seen in batch])
-        drift = find_drift(candidate, base, batch, reference, rng)
-        return State(fallback if drift else candidate, tuple(children), path), effective, drift
-
-    def _with_path_prior(
-        self, batch: list[Observation], rng: np.random.Generator
-    ) -> tuple[list[Observation], tuple[Samples, ...]]:
-        road, own = self._model.classes.road, self._recipe.own_say
-        if road is None:
-            return batch, ()
-        predict = self.predictor.classifier.predict
-        votes = np.array([own * predict(s.features) + (1 - own) * s.frozen for s in batch])
-        priors, path = path_priors(batch, votes, road, self._state.path, rng)
-        return [replace(seen, prior=prior) for seen, prior in zip(batch, priors, strict=True)], path
 
     def warm_up(self) -> None:
         """Compile or load the kernels of an update, and learn nothing."""

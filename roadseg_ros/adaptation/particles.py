@@ -17,6 +17,7 @@ from roadseg_ros.model.model import Model
 from roadseg_ros.sampling import draw_systematically
 
 REMEMBERED_BATCHES = 16
+_BATCH_BYTES = 1_200_000  # Keeps the state small enough to store, with wide feature sets too.
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,7 @@ class ParticleFilter:
     """The steps of an update. It holds no particles, so any earlier ones can be resumed."""
 
     def __init__(self, model: Model, recipe: Recipe) -> None:
-        self._model, self._recipe = model, recipe
+        self.model, self.recipe = model, recipe
         self.frozen = Particle(model.predictor.classifier)
         self._learner = replace(
             model.settings, samples=min(model.settings.samples, recipe.tree_samples)
@@ -57,12 +58,12 @@ class ParticleFilter:
         votes = (
             [p.classifier.predict_dithered(seen.features) for seen in batch] for p in particles
         )
-        if self._recipe.published:
+        if self.recipe.published:
             scores = [_own_likelihood(np.array(v), batch) for v in votes]
         else:
-            consensus = _balanced_consensus(batch)
+            consensus = _balanced_consensus(batch, sum(self.recipe.trust) / 2)
             scores = [np.vdot(consensus, np.log(np.array(v) + np.float32(0.05))) for v in votes]
-        log_weights = self._recipe.sharpness * np.array(scores, np.float64)
+        log_weights = self.recipe.sharpness * np.array(scores, np.float64)
         weights = np.exp(log_weights - log_weights.max())
         return weights / weights.sum()
 
@@ -70,7 +71,7 @@ class ParticleFilter:
         self, particles: Sequence[Particle], weights: np.ndarray, rng: np.random.Generator
     ) -> list[Particle]:
         """A parent for each new particle."""
-        return [particles[i] for i in draw_systematically(weights, self._recipe.particles, rng)]
+        return [particles[i] for i in draw_systematically(weights, self.recipe.particles, rng)]
 
     def propagate(
         self,
@@ -80,7 +81,7 @@ class ParticleFilter:
         rng: np.random.Generator,
     ) -> Particle:
         """A child that has also learned the parent's labels for some frames of the batch."""
-        recipe = self._recipe
+        recipe = self.recipe
         count = max(1, round(rng.uniform(*recipe.frames) * len(batch)))
         frames = [batch[i] for i in np.sort(rng.choice(len(batch), count, replace=False))]
         samples = self._label(parent, frames, rng)
@@ -90,28 +91,33 @@ class ParticleFilter:
             samples = Samples.join([samples, decoys.draw(int(recipe.decoys * len(samples)), rng)])
         forgets = rng.random() < recipe.forget
         memory = (*(() if forgets else parent.memory), samples)[-REMEMBERED_BATCHES:]
-        draw = mixed_draw(self._model.source, memory, rng.uniform(*recipe.stream_share), rng)
+        draw = mixed_draw(self.model.source, memory, rng.uniform(*recipe.stream_share), rng)
         regrown = 1.0 if len(memory) == 1 else recipe.regrown
         return Particle(parent.classifier.refit(draw, regrown, self._learner, rng), memory)
+
+    def votes(self, classifier: Classifier, seen: Observation) -> np.ndarray:
+        """What a classifier says, blended with the frozen model so that errors cannot compound."""
+        own_say = self.recipe.own_say
+        return own_say * classifier.predict(seen.features) + (1 - own_say) * seen.frozen
 
     def _label(
         self, parent: Particle, frames: Sequence[Observation], rng: np.random.Generator
     ) -> Samples | None:
-        recipe = self._recipe
+        recipe = self.recipe
         believe, balance = pseudo_labels.believe_posterior, pseudo_labels.draw_evenly
         if recipe.published:
             believe, balance = pseudo_labels.believe_as_published, pseudo_labels.keep_most_confident
         threshold, trust = rng.uniform(*recipe.threshold), rng.uniform(*recipe.trust)
         accepted, confidence = [], []
         for seen in frames:
-            own = parent.classifier.predict(seen.features)
-            belief = believe(seen, recipe.own_say * own + (1 - recipe.own_say) * seen.frozen, trust)
+            belief = believe(seen, self.votes(parent.classifier, seen), trust)
             accepted.append(pseudo_labels.accept(seen, belief, threshold))
             confidence.append(belief[1])
         labels = np.array(accepted)
         if (labels == UNKNOWN).all():
             return None
-        cells = balance(labels.ravel(), np.ravel(confidence), recipe.batch_samples, rng)
+        limit = min(recipe.batch_samples, _BATCH_BYTES // frames[0].features.shape[2])
+        cells = balance(labels.ravel(), np.ravel(confidence), limit, rng)
         patch = parent.classifier.label_patch
         return pseudo_labels.gather(frames, labels, cells, patch) if len(cells) else None
 
@@ -123,11 +129,11 @@ def _own_likelihood(votes: np.ndarray, batch: Sequence[Observation]) -> float:
     return float(np.log(joint[np.array([seen.valid for seen in batch])] + 1e-9).mean())
 
 
-def _balanced_consensus(batch: Sequence[Observation]) -> np.ndarray:
+def _balanced_consensus(batch: Sequence[Observation], trust: float) -> np.ndarray:
     """What the frozen model and the prior say together, weighted so that classes count alike.
 
     No particle has a say in it, so none gains by being sure of itself or by copying the prior.
     """
-    consensus = np.array([seen.posterior(seen.frozen, 1.0) * seen.valid for seen in batch])
+    consensus = np.array([seen.posterior(seen.frozen, trust) * seen.valid for seen in batch])
     consensus /= consensus.sum(axis=(0, 2, 3), keepdims=True) + 0.02 * consensus.sum()
     return consensus / consensus.sum()

@@ -39,11 +39,11 @@ def choose_recipe(settings: AdaptSettings) -> Recipe:
     if settings.adapt == "prior":
         return paper
     if settings.paper:
-        return replace(paper, particles=5, threshold=(0.5, 0.9), frames=(0.5, 1))
+        return replace(paper, particles=5, threshold=(0.55, 0.95), frames=(0.5, 1))
     if settings.teacher:
         # The teacher's labels are good enough to lean on, and to learn from in greater number.
         return Recipe(
-            settings.particles, threshold=(0.5, 0.65), trust=(1.2, 2.2), stream_share=(0.7, 0.95),
-            own_say=0.6, batch_samples=6000, tree_samples=40_000,
+            settings.particles, threshold=(0.5, 0.65), trust=(1.5, 2.5), stream_share=(0.7, 0.95),
+            own_say=0.7, batch_samples=6000, tree_samples=40_000,
         )  # fmt: skip
     return Recipe(settings.particles)

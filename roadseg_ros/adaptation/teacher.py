@@ -28,6 +28,7 @@ _SPLIT = 3  # The head labels 3x3 parts of each patch: a token knows where its e
 _IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _STEPS, _DECAY = 800, 3e-3
 _OBSTACLE_WEIGHT = 1.5
+_BACKGROUND_ODDS = 1.9
 
 
 def load_network(name: str) -> Embed:
@@ -62,7 +63,7 @@ def load_network(name: str) -> Embed:
 
 
 class Teacher:
-    """Gives p(l | S) for a picture, from the head that the model carries."""
+    """Gives class probabilities for a picture's cells, from the head that the model carries."""
 
     def __init__(self, model: Model, load: Callable[[], Embed]) -> None:
         if not model.teacher_head:
@@ -82,6 +83,16 @@ class Teacher:
         scores = np.array([cv2.resize(plane, (COLUMNS, ROWS)) for plane in scores])
         votes = normalised(np.exp(scores - scores.max(axis=0))) + np.float32(0.003)
         return smooth(normalised(votes), picture.colors, 0.6, 15.0)
+
+
+def as_prior(votes: np.ndarray, classes: Classes) -> np.ndarray:
+    """The teacher's votes, leaning towards background.
+
+    Its head and the particles both weigh classes evenly, and each lets the smaller classes spread.
+    Done twice, that would push the road over its edges.
+    """
+    odds = [_BACKGROUND_ODDS if name == "background" else 1 for name in classes.names]
+    return normalised(votes * np.reshape(odds, (-1, 1, 1)))
 
 
 def _by_patch(image: np.ndarray) -> np.ndarray:
