@@ -38,12 +38,11 @@ SEEDS = (0, 1, 2)
 MODELS = ("general", "offroad", "paved")
 STREAMS = ("offroad-mixed", "offroad-drive", "paved-dusk", "paved-day")
 SHIFTS = [*(("paved", s) for s in STREAMS[:3]), *(("offroad", s) for s in STREAMS[2:])]
-TRAINED = {"paved": TrainSettings(), "paper": TrainSettings(**PAPER_TRAINING)}
 
 
 @cache
 def model(name):
-    return build(("paved-train",), TRAINED[name]) if name in TRAINED else Model.load(name)
+    return build(("paved-train",), TrainSettings()) if name == "paved" else Model.load(name)
 
 
 @cache
@@ -114,16 +113,21 @@ def streams_table(pool):
     write_table(PAGE, "gain", ["Frozen", "Adapted", "Error removed"], [row])
 
 
+def as_published(seed):
+    """Each rule's scores. The seed is training's too: this small forest varies a lot with it."""
+    base = build(("paved-train",), TrainSettings(seed=seed, **PAPER_TRAINING))
+    rules = ("none", "naive", "prior", "bayes")
+    return [play(player(base, seed, adapt=r, paper=True), frames("offroad-mixed")) for r in rules]
+
+
 def paper_table(pool):
     published = {"none": (27.7, ""), "naive": (24.4, 17.0), "prior": (20.1, 15.5)}
     published["bayes"] = (21.0, 13.9)
-    options = {rule: {"adapt": rule, "paper": True} for rule in published}
-    jobs = {rule: pool.submit(adapted, "paper", STREAMS[0], o) for rule, o in options.items()}
-    rows = []
-    for rule, job in jobs.items():
-        removed = 1 - mean(job.result()) / mean(jobs["none"].result())
-        by_class = [f"{e:.1f}" for e in mean(job.result(), "class_errors")]
-        rows.append([rule, spread(job.result()), f"{removed:.1%}", *by_class, *published[rule]])
+    results, rows = dict(zip(published, zip(*pool.map(as_published, SEEDS)))), []
+    for rule, seeds in results.items():
+        removed = 1 - mean(seeds) / mean(results["none"])
+        by_class = [f"{e:.1f}" for e in mean(seeds, "class_errors")]
+        rows.append([rule, spread(seeds), f"{removed:.1%}", *by_class, *published[rule]])
     header = ["`--adapt`", "Average error", "Removed", "Background", "Road", "Sky"]
     write_table(PAGE, "paper", [*header, "Thesis", "Short paper"], rows)
 

@@ -39,7 +39,7 @@ def choose_recipe(settings: AdaptSettings) -> Recipe:
     if settings.adapt == "prior":
         return paper
     if settings.paper:
-        return replace(paper, particles=5, threshold=(0.55, 0.95), frames=(0.5, 1))
+        return replace(paper, particles=5, threshold=(0.5, 0.9), frames=(0.5, 1))
     if settings.teacher:
         # The teacher's labels are good enough to lean on, and to learn from in greater number.
         return Recipe(

@@ -36,7 +36,7 @@ def pack(kind: str, meta: dict[str, Any], arrays: Arrays, compress: bool = True)
     buffer = io.BytesIO()
     save: Any = np.savez_compressed if compress else np.savez
     save(buffer, meta=text, **arrays)
-    payload = buffer.getvalue()
+    payload = buffer.getbuffer()
     return _HEADER.pack(_MAGIC, FORMAT_VERSION, hashlib.sha256(payload).digest()) + payload
 
 
