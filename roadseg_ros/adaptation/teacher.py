@@ -26,7 +26,7 @@ Embed = Callable[[np.ndarray], np.ndarray]  # From a BGR picture to (patches, wi
 _PATCH_ROWS, _PATCH_COLUMNS, _PATCH_PIXELS = 21, 28, 14
 _SPLIT = 3  # The head labels 3x3 parts of each patch: a token knows where its edges lie.
 _IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-_STEPS, _DECAY = 800, 3e-3
+_STEPS, _DECAY = 800, 1e-2
 _OBSTACLE_WEIGHT = 1.5
 _BACKGROUND_ODDS = 1.9
 

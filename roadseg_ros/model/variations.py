@@ -52,9 +52,9 @@ class Variations(Sequence[Example]):
         return example
 
     def few(self) -> list[Example]:
-        """Some frames as they are and fewer variations, for a learner that is slow but robust."""
+        """Some frames as they are and a few variations, for a learner that is slow but robust."""
         unchanged = [self.kept[i] for i in spread_over(len(self.kept), 300)]
-        return unchanged + [self[i] for i in spread_over(len(self), len(unchanged) // 3)]
+        return unchanged + [self[i] for i in spread_over(len(self), len(unchanged) // 8 + 1)]
 
     def _read(self, frame: int) -> Example:
         example = self._examples[frame]
