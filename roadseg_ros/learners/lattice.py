@@ -8,7 +8,7 @@ import numpy as np
 
 from roadseg_ros.jit import kernel
 
-_SURE = np.float32(0.94)
+_SURE = np.float32(0.88)
 
 
 @lru_cache(maxsize=8)
