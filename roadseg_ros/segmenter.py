@@ -65,7 +65,7 @@ class Segmenter:
         """Label a uint8 BGR or grey frame. Raises InputError for anything else."""
         window = self._view.window(frame)
         picture = Picture(self._view.picture(frame, window))
-        if problem := find_problem(picture):
+        if problem := find_problem(picture, self.predictor.expects_scene):
             unknown = np.full(window.frame_shape, UNKNOWN, np.uint8)
             return Segmentation(unknown, np.zeros_like(unknown), problem)
         probabilities, greys = map(self._view.turn_back, self._classify(picture))

@@ -30,12 +30,14 @@ def _measure_layout(tones: np.ndarray) -> tuple[float, float, float]:
     return edges / tones.size, tone.std() / _BLOCK**2, roughness.std() / roughness.mean()
 
 
-def find_problem(picture: Picture) -> str | None:
-    """Why nothing can be said of this picture, if that is so."""
+def find_problem(picture: Picture, expects_scene: bool = True) -> str | None:
+    """Why nothing can be said of this picture. A flat one is fine unless a scene is expected."""
     if picture.brightest < 12:
         return "black"
     if picture.darkest > 225:
         return "blown out"
+    if not expects_scene:
+        return None
     edges, tone_spread, roughness_spread = _measure_layout(picture.colors[0])
     if edges < 0.015:
         return "covered"

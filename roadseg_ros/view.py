@@ -24,6 +24,8 @@ def check_frame(frame: np.ndarray) -> None:
             f"not {frame.dtype} {frame.shape}"
         )
     check_size(frame.shape[1], frame.shape[0])
+    if frame.shape[:2] == (1, 1):  # A driver's placeholder, which OpenCV 4.5 cannot even resize.
+        raise InputError("the frame is a single pixel")
 
 
 def _read_mask(name: str) -> np.ndarray:

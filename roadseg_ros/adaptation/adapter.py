@@ -74,8 +74,8 @@ class Adapter:
                 f"not {keyframe.dtype} {keyframe.shape}"
             )
         picture, valid = Picture(keyframe[..., :3].copy()), at_cells(keyframe[..., 3]) > 0
-        usable = self._settings.adapt != "none" and valid.any() and not find_problem(picture)
-        if not (usable and self._gate.admit(picture)):
+        usable = valid.any() and not find_problem(picture, self.predictor.expects_scene)
+        if self._settings.adapt == "none" or not (usable and self._gate.admit(picture)):
             self.status = replace(self.status, frames_skipped=self.status.frames_skipped + 1)
             return None
         self._batch.append(self._observe(picture, valid))

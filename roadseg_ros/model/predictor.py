@@ -27,6 +27,7 @@ class Predictor:
     classifier: Classifier
     base_id: str = ""
     generation: int = 0
+    expects_scene: bool = True  # False if it was also trained on close-ups and flat surfaces.
 
     def as_base(self) -> Predictor:
         """The same predictor as generation 0, named by its content."""
@@ -52,6 +53,7 @@ class Predictor:
             "learner": self.learner_name,
             "base_id": self.base_id,
             "generation": self.generation,
+            "expects_scene": self.expects_scene,
         }
         features = nest("features", self.features.to_arrays())
         return meta, features | nest("classifier", self.classifier.to_arrays())
@@ -71,7 +73,9 @@ class Predictor:
         base_id, generation = meta["base_id"], meta["generation"]
         require(isinstance(base_id, str) and len(base_id) == 16, "it names no base model")
         require(isinstance(generation, int) and generation >= 0, "it has no generation")
-        return cls(classes, features_name, features, learner_name, classifier, base_id, generation)
+        require(isinstance(meta["expects_scene"], bool), "expects_scene is no truth value")
+        parts = (classes, features_name, features, learner_name, classifier)
+        return cls(*parts, base_id, generation, meta["expects_scene"])
 
     def read_samples(self, arrays: Arrays) -> Samples:
         """Stored samples, checked to suit this predictor."""

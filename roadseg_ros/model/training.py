@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from roadseg_ros.arrays import Arrays
-from roadseg_ros.classes import UNKNOWN, Classes
+from roadseg_ros.classes import ROAD_SCENE, UNKNOWN, Classes
 from roadseg_ros.errors import InputError
 from roadseg_ros.example import Example
 from roadseg_ros.features.base import FeatureSet
@@ -23,6 +23,7 @@ from roadseg_ros.progress import Progress, quietly
 from roadseg_ros.registry import FEATURE_SETS, LEARNERS, resolve
 from roadseg_ros.sampling import draw_systematically, spread_over
 from roadseg_ros.settings import TrainSettings
+from roadseg_ros.usability import find_problem
 
 HeadFitter = Callable[[Sequence[Example], Classes, Progress], Arrays]
 
@@ -102,7 +103,9 @@ def train(
     pool = _gather_samples(frames, features, weights, learner.label_patch, rng, progress)
     classifier = learner.fit(partial(pool.draw, rng=rng), len(classes), settings, rng)
 
-    predictor = Predictor(classes, settings.features, features, settings.learner, classifier)
+    flat = np.mean([find_problem(Picture(example.image)) is not None for example in frames.kept])
+    parts = (classes, settings.features, features, settings.learner, classifier)
+    predictor = Predictor(*parts, expects_scene=classes == ROAD_SCENE or bool(flat < 0.01))
     retained = min(len(pool), max(_SOURCE_BYTES // features.n_features, _MIN_SOURCE_SAMPLES))
     head = head_fitter(frames.few(), classes, progress) if head_fitter else {}
     source, notes = pool.draw(retained, rng), {"training_frames": len(examples)}

@@ -123,3 +123,13 @@ def test_frames_past_those_kept_in_memory_give_the_same_variations(drive, monkey
 def test_unusable_labels_are_refused(drive, change, problem):
     with pytest.raises(InputError, match=problem):
         train([Example(drive[0].image, change(drive[0].labels))], ROAD_SCENE)
+
+
+@pytest.mark.parametrize("close_ups", [0, 1])
+def test_flat_pictures_are_labelled_only_by_a_model_that_was_trained_on_some(drive, close_ups):
+    wall = np.random.default_rng(0).integers(100, 140, (240, 320, 3), np.uint8)
+    examples = drive[:2] + [Example(wall, np.zeros((240, 320), np.uint8))] * close_ups
+    classes = Classes(("wall", "road", "sky"), ROAD_SCENE.colors)
+    model = train(examples, classes, TrainSettings(augment=False, **SMALL))
+    result = Segmenter(Model.from_bytes(model.to_bytes()).predictor).segment(wall)
+    assert np.median(result.labels) == (0 if close_ups else 255)

@@ -32,7 +32,7 @@ def test_it_labels_a_rendered_road(general, drive, settings):
     assert result.confidence[right].mean() > result.confidence[~right].mean()
 
 
-@given(st.integers(1, 700), st.integers(1, 700), st.booleans(), st.sampled_from([0, 90, 180, 270]))
+@given(st.integers(1, 700), st.integers(2, 700), st.booleans(), st.sampled_from([0, 90, 180, 270]))
 def test_any_size_gives_outputs_of_that_size(general, drive, height, width, grey, rotation):
     frame = cv2.resize(drive[0].image, (width, height))
     result = viewing(general, rotation=rotation, crop_top=0.1).segment(
@@ -58,6 +58,7 @@ def test_memory_layout_does_not_matter_and_the_frame_is_left_alone(segmenter, dr
         np.zeros((9, 9, 3)),
         np.zeros((9, 9, 4), np.uint8),
         np.zeros(9, np.uint8),
+        np.zeros((1, 1, 3), np.uint8),
         np.zeros((0, 9, 3), np.uint8),
         np.broadcast_to(np.uint8(0), (9000, 9000)),
     ],
