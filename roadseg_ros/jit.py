@@ -22,5 +22,5 @@ def kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """A helper that is compiled into the kernels of its own module."""
+    """A function that is compiled into the kernels that call it."""
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))

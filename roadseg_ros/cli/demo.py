@@ -6,7 +6,6 @@ Without INPUT the drive is rendered: asphalt, then changing ground and light.
 from __future__ import annotations
 
 import argparse
-import signal
 from pathlib import Path
 
 from roadseg_ros.cli.options import add_group, progress, read_group
@@ -35,7 +34,6 @@ def run(args: argparse.Namespace) -> None:
     if args.frames is not None and args.frames < 1:
         raise InputError(f"--frames must be at least 1, not {args.frames}")
     require_ros()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the nodes are ended too.
 
     from roadseg_ros.demo.comparison import compare
     from roadseg_ros.demo.drives import open_drive

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import signal
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,7 +33,6 @@ def run(args: argparse.Namespace) -> None:
     from roadseg_ros.nodes.process import require_ros
 
     settings = read_group(args, PlaySettings)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):  # That is how a loop is meant to end.
         require_ros()
         _play(args.input, args.topic, settings)

@@ -6,7 +6,6 @@ Each frame is labelled before anything is learned from it.
 from __future__ import annotations
 
 import argparse
-import signal
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -51,8 +50,6 @@ def run(args: argparse.Namespace) -> None:
     from roadseg_ros.io.sources import open_source
     from roadseg_ros.model.model import Model
 
-    # Unwind as for Ctrl-C, which removes the drafts.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     adapt = read_group(args, AdaptSettings)
     settings, view = read_group(args, SegmentSettings), read_group(args, ViewSettings)
     with open_source(args.input, args.topic) as source:
