@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 import uuid
 from contextlib import ExitStack
 from pathlib import Path
@@ -40,6 +41,11 @@ def hosts():
             ip("-n", name, "address", "add", f"192.0.2.{number}/24", "dev", "wire")
             ip("-n", name, "link", "set", "lo", "up")
             ip("-n", name, "link", "set", "wire", "up")
+        # The kernel reports a link as running up to a second later. Fast DDS looks only once, at
+        # its start, and never uses an interface that was not running then.
+        deadline = time.monotonic() + 30
+        while not all(b"state UP" in ip("-n", name, "link", "show", "wire") for name in names):
+            assert time.monotonic() < deadline, "the link did not come up"
         yield names
 
 
