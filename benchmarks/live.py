@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from benchmarks.build_models import data_folder
 from benchmarks.stopwatch import stopwatch
 
 HD = (1280, 720)
@@ -87,5 +88,5 @@ def _python_path():
 
 
 if __name__ == "__main__":
-    for row in rows(Path(os.environ["ROADSEG_DATA"])):
+    for row in rows(data_folder()):
         print(" | ".join(row), flush=True)

@@ -4,13 +4,12 @@ ROADSEG_DATA=... python -m benchmarks.soak --minutes 30
 """
 
 import argparse
-import os
 import sys
-from pathlib import Path
 
 import numpy as np
 import psutil
 
+from benchmarks.build_models import data_folder
 from benchmarks.stopwatch import stopwatch
 
 SIZE, RATE, SAMPLES = (1280, 720), 30, 15
@@ -23,7 +22,7 @@ def main():
         "--teacher", action="store_true", help="the adapter has no memory limit then"
     )
     args = parser.parse_args()
-    with stopwatch(Path(os.environ["ROADSEG_DATA"])) as watch:
+    with stopwatch(data_folder()) as watch:
         nodes = [watch.start("segmenter_node"), watch.start("adapter_node", teacher=args.teacher)]
         processes = [psutil.Process(node.process.pid) for node in nodes]
         watch.wait_for_nodes()
