@@ -15,7 +15,7 @@ from rig import open_rig
 
 from roadseg_ros.settings import AdaptSettings
 
-# Fast DDS would reach the other host through a /dev/shm that they share, so it gets its own.
+# Fast DDS would reach the other host through a /dev/shm that they share, so each gets its own.
 OWN_SHARED_MEMORY = ["sh", "-c", 'mount -t tmpfs tmpfs /dev/shm && exec "$@"', "-"]
 
 
@@ -50,7 +50,8 @@ def hosts():
 
 
 def test_models_cross_a_link_that_is_cut_and_restored(hosts, tmp_path):
-    command = ["ip", "netns", "exec", hosts[0], sys.executable, __file__, hosts[1], str(tmp_path)]
+    script = [sys.executable, __file__, hosts[1], str(tmp_path)]
+    command = ["ip", "netns", "exec", hosts[0], *OWN_SHARED_MEMORY, *script]
     environment = {**os.environ, "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"}
     environment.pop("ROS_LOCALHOST_ONLY", None)
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
