@@ -37,5 +37,10 @@ class Classes:
         """The id of the class named road, if there is one."""
         return self.names.index("road") if "road" in self.names else None
 
+    @property
+    def sky(self) -> int | None:
+        """The id of the class named sky, if there is one."""
+        return self.names.index("sky") if "sky" in self.names else None
+
 
 ROAD_SCENE = Classes(("background", "road", "sky"), ((0, 255, 0), (0, 0, 255), (255, 0, 0)))

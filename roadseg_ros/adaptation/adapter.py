@@ -11,6 +11,7 @@ import numpy as np
 from roadseg_ros.adaptation.keyframes import NoveltyGate
 from roadseg_ros.adaptation.observation import Observation
 from roadseg_ros.adaptation.particles import ParticleFilter
+from roadseg_ros.adaptation.prior.scene import read_scene
 from roadseg_ros.adaptation.recipe import Recipe, choose_recipe
 from roadseg_ros.adaptation.state import State
 from roadseg_ros.adaptation.teacher import Teacher, as_prior, load_network
@@ -114,6 +115,7 @@ class Adapter:
         picture = Picture(rng.integers(0, 255, (HEIGHT, WIDTH, 3), np.uint8))
         seen = self._observe(picture, np.ones_like(picture.grey_cells, bool))
         self._filter.propagate(self._filter.frozen, [seen], None, rng)
+        read_scene([seen], seen.frozen[None], self.predictor.classes, (), rng)
 
     def reset(self) -> Predictor:
         """Forget all that was learned."""

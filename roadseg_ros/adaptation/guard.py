@@ -18,7 +18,7 @@ _MOST_EXTRA_OBSTACLE_ERROR = 0.15
 
 
 def _labels(predictor: Predictor, picture: Picture) -> np.ndarray:
-    return decide(predictor.classifier.predict(predictor.features.compute(picture)))[0]
+    return decide(predictor.classifier.predict_dithered(predictor.features.compute(picture)))[0]
 
 
 def _contradicted(labels: np.ndarray, reference: np.ndarray, valid: np.ndarray) -> np.ndarray:

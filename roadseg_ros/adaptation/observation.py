@@ -19,11 +19,12 @@ class Observation:
     features: np.ndarray  # As the particles see them.
     frozen: np.ndarray  # What the frozen model says.
     prior: np.ndarray  # p(l | S).
+    steadiness: float = 1.0  # 1 while one road goes on, 0 where the ground keeps changing.
 
     def posterior(self, votes: np.ndarray, trust: float) -> np.ndarray:
-        """The votes under the scene prior, smoothed within regions of even colour."""
-        joint = normalised((votes + np.float32(0.02)) * self.prior ** np.float32(trust))
-        return smooth(joint, self.picture.colors, 0.9, 15.0)
+        """The votes, smoothed within regions of even colour, under the scene prior."""
+        smoothed = smooth(votes, self.picture.colors, 0.9, 15.0)
+        return normalised((smoothed + np.float32(0.02)) * self.prior ** np.float32(trust))
 
 
 def normalised(planes: np.ndarray) -> np.ndarray:

@@ -14,9 +14,10 @@ from roadseg_ros.classes import UNKNOWN
 from roadseg_ros.learners.base import Classifier, Draw
 from roadseg_ros.learners.samples import Samples
 from roadseg_ros.model.model import Model
-from roadseg_ros.sampling import draw_systematically
+from roadseg_ros.sampling import draw_systematically, spread_over
 
 REMEMBERED_BATCHES = 16
+_WEIGHED_FRAMES = 4  # Enough to rank the particles.
 _BATCH_BYTES = 1_200_000  # Keeps the state small enough to store, with wide feature sets too.
 
 
@@ -55,6 +56,8 @@ class ParticleFilter:
 
     def weigh(self, particles: Sequence[Particle], batch: Sequence[Observation]) -> np.ndarray:
         """Normalised weights, from a batch that no particle has learned from."""
+        if not self.recipe.published:
+            batch = [batch[i] for i in spread_over(len(batch), _WEIGHED_FRAMES)]
         votes = (
             [p.classifier.predict_dithered(seen.features) for seen in batch] for p in particles
         )
@@ -96,8 +99,13 @@ class ParticleFilter:
         return Particle(parent.classifier.refit(draw, regrown, self._learner, rng), memory)
 
     def votes(self, classifier: Classifier, seen: Observation) -> np.ndarray:
-        """What a classifier says, blended with the frozen model so that errors cannot compound."""
-        own_say = self.recipe.own_say
+        """What a classifier says, blended with the frozen model so that errors cannot compound.
+
+        What it learned on other ground is no guide to this, so there the frozen model speaks alone.
+        """
+        own_say = self.recipe.own_say * seen.steadiness
+        if not own_say:
+            return seen.frozen
         return own_say * classifier.predict(seen.features) + (1 - own_say) * seen.frozen
 
     def _label(

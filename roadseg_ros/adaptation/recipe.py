@@ -19,7 +19,8 @@ class Recipe:
     trust: Range = (0.6, 1.4)  # The power to which the scene prior is raised.
     stream_share: Range = (0.3, 0.6)  # Of a tree's samples; the rest are the source's.
     frames: Range = (0.6, 1.0)  # The share of the batch that a particle labels.
-    own_say: float = 0.3  # The parent's share in labelling; the frozen model has the rest.
+    own_say: float = 0.7  # The parent's share in labelling steady ground.
+    scene_weight: float = 1.0  # Of the evidence of road and sky, in the scene prior.
     forget: float = 0.08  # The chance that a particle drops its older samples.
     regrown: float = 0.5  # The share of a particle's classifier that is learned anew.
     decoys: float = 0.03  # Samples of pasted obstacles, for each self-labelled one.
@@ -43,7 +44,7 @@ def choose_recipe(settings: AdaptSettings) -> Recipe:
     if settings.teacher:
         # The teacher's labels are good enough to lean on, and to learn from in greater number.
         return Recipe(
-            settings.particles, threshold=(0.5, 0.65), trust=(1.5, 2.5), stream_share=(0.7, 0.95),
-            own_say=0.7, batch_samples=6000, tree_samples=40_000,
+            settings.particles, trust=(1.05, 1.75), stream_share=(0.7, 0.95), own_say=0.4,
+            scene_weight=0.55, batch_samples=6000, tree_samples=40_000,
         )  # fmt: skip
     return Recipe(settings.particles)

@@ -20,7 +20,7 @@ class State:
 
     predictor: Predictor
     particles: tuple[Particle, ...] = ()
-    path: tuple[Samples, ...] = ()  # What the path prior remembers.
+    path: tuple[Samples, ...] = ()  # What the scene prior remembers of the path.
 
     def to_bytes(self) -> bytes:
         """Samples that particles share are stored once."""

@@ -28,7 +28,7 @@ _SPLIT = 3  # The head labels 3x3 parts of each patch: a token knows where its e
 _IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _STEPS, _DECAY = 800, 1e-2
 _OBSTACLE_WEIGHT = 1.5
-_BACKGROUND_ODDS = 1.9
+_ODDS = {"background": 1.8, "sky": 0.5}
 
 
 def load_network(name: str) -> Embed:
@@ -89,9 +89,9 @@ def as_prior(votes: np.ndarray, classes: Classes) -> np.ndarray:
     """The teacher's votes, leaning towards background.
 
     Its head and the particles both weigh classes evenly, and each lets the smaller classes spread.
-    Done twice, that would push the road over its edges.
+    Done twice, that would push road and sky over their edges.
     """
-    odds = [_BACKGROUND_ODDS if name == "background" else 1 for name in classes.names]
+    odds = [_ODDS.get(name, 1) for name in classes.names]
     return normalised(votes * np.reshape(odds, (-1, 1, 1)))
 
 

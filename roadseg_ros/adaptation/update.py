@@ -9,11 +9,12 @@ import numpy as np
 
 from roadseg_ros.adaptation.decoys import decoy_samples
 from roadseg_ros.adaptation.guard import find_drift
-from roadseg_ros.adaptation.observation import Observation
+from roadseg_ros.adaptation.observation import Observation, normalised
 from roadseg_ros.adaptation.particles import Particle, ParticleFilter, mixed_draw
-from roadseg_ros.adaptation.path_prior import path_priors
+from roadseg_ros.adaptation.prior.scene import read_scene
 from roadseg_ros.adaptation.state import State
 from roadseg_ros.classes import ROAD, ROAD_SCENE
+from roadseg_ros.learners.samples import Samples
 from roadseg_ros.model.predictor import Predictor
 
 
@@ -37,11 +38,10 @@ def update(
     base, recipe = steps.model.predictor, steps.recipe
     frozen = replace(base, generation=state.predictor.generation + 1)
 
+    reference = np.array([seen.prior if taught else seen.frozen for seen in batch])
     path = state.path
-    if not (recipe.published or taught) and base.classes.road is not None:
-        votes = np.array([steps.votes(state.predictor.classifier, seen) for seen in batch])
-        priors, path = path_priors(batch, votes, base.classes.road, path, rng)
-        batch = [replace(seen, prior=prior) for seen, prior in zip(batch, priors, strict=True)]
+    if not recipe.published:
+        batch, path = _with_scene(steps, state, batch, rng)
 
     particles = list(state.particles)
     if not (recipe.published and particles):
@@ -60,9 +60,22 @@ def update(
 
     candidate, drift = _marginalise(steps, children, frozen, rng), None
     if not recipe.published:
-        reference = np.array([seen.prior if taught else seen.frozen for seen in batch])
         drift = find_drift(candidate, frozen, batch, reference, rng)
     return Outcome(State(frozen if drift else candidate, children, path), effective, drift)
+
+
+def _with_scene(
+    steps: ParticleFilter, state: State, batch: Sequence[Observation], rng: np.random.Generator
+) -> tuple[list[Observation], tuple[Samples, ...]]:
+    """The batch with the evidence of road and sky in its priors, and the path's new memory."""
+    latest = state.predictor.classifier
+    votes = np.array([steps.votes(latest, seen) if state.path else seen.frozen for seen in batch])
+    scene = read_scene(batch, votes, state.predictor.classes, state.path, rng)
+    odds = np.exp(steps.recipe.scene_weight * scene.log_odds)
+    return [
+        replace(seen, prior=normalised(seen.prior * odds[i]), steadiness=scene.steadiness)
+        for i, seen in enumerate(batch)
+    ], scene.memory
 
 
 def _marginalise(

@@ -1,0 +1,1 @@
+"""The scene prior p(l | S) that follows this camera. `scene.py` puts its parts together."""
