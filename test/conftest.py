@@ -1,3 +1,4 @@
+import logging
 import os
 import subprocess
 from pathlib import Path
@@ -7,6 +8,15 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def caplog(caplog):
+    """`colcon test` imports launch, after which no new logger passes its records on."""
+    for name in list(logging.root.manager.loggerDict):
+        if name.startswith("roadseg_ros"):
+            logging.getLogger(name).propagate = True
+    return caplog
 
 
 @pytest.fixture(scope="session")
