@@ -20,14 +20,14 @@ from benchmarks.build_models import build, data_folder
 from benchmarks.tables import write_table
 from roadseg_ros.adaptation.adapter import Adapter
 from roadseg_ros.adaptation.recipe import choose_recipe
+from roadseg_ros.adaptation.sources.dinov2 import Teacher, load_network
 from roadseg_ros.adaptation.stream import AdaptiveSegmenter
-from roadseg_ros.adaptation.teacher import Teacher, load_network
 from roadseg_ros.classes import ROAD, ROAD_SCENE
 from roadseg_ros.evaluation.protocols import run_stream, score, score_fixed_mask
-from roadseg_ros.example import Example
-from roadseg_ros.io.dataset import Dataset
+from roadseg_ros.frame.example import Example
+from roadseg_ros.frame.picture import Picture, shrink
+from roadseg_ros.io.datasets.dataset import Dataset
 from roadseg_ros.model.model import Model
-from roadseg_ros.picture import Picture, shrink
 from roadseg_ros.refine.upsample import decide, upsample_labels
 from roadseg_ros.segmenter import Segmenter
 from roadseg_ros.settings import PAPER_TRAINING, AdaptSettings, TrainSettings

@@ -7,7 +7,7 @@ import rclpy
 from rclpy.executors import ExternalShutdownException
 from sensor_msgs.msg import Image
 
-from roadseg_ros.nodes import topics
+from roadseg_ros.nodes.support import topics
 
 
 def main():

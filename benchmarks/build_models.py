@@ -1,4 +1,4 @@
-"""Rebuild the bundled models from ROADSEG_DATA: `make models`."""
+"""Rebuild the bundled models from roadseg_ros_DATA: `make models`."""
 
 from __future__ import annotations
 
@@ -8,14 +8,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from roadseg_ros.adaptation.teacher import fit_head, load_network
+from roadseg_ros.adaptation.sources.dinov2 import fit_head, load_network
 from roadseg_ros.classes import ROAD_SCENE
 from roadseg_ros.cli.options import progress
-from roadseg_ros.example import Chain
-from roadseg_ros.io.dataset import Dataset
+from roadseg_ros.frame.example import Chain
+from roadseg_ros.io.datasets.dataset import Dataset
 from roadseg_ros.model.model import BUNDLED_FOLDER, Model
-from roadseg_ros.model.training import train
 from roadseg_ros.settings import TrainSettings
+from roadseg_ros.training.fitting import train
 
 SETS = {"general": ("paved-train", "offroad-train"), "offroad": ("offroad-train",)}
 CREDIT = {

@@ -14,11 +14,11 @@ from sklearn.ensemble import RandomForestClassifier
 from benchmarks.timing import once, onnx_session, pictures, side_by_side
 from roadseg_ros.adaptation.recipe import choose_recipe
 from roadseg_ros.adaptation.stream import AdaptiveSegmenter
+from roadseg_ros.frame.picture import Picture, shrink
 from roadseg_ros.learners.forest import Forest
 from roadseg_ros.learners.tree import Tree
 from roadseg_ros.learners.tree_growing import LEAF
 from roadseg_ros.model.model import Model
-from roadseg_ros.picture import Picture, shrink
 from roadseg_ros.settings import AdaptSettings, LearnerSettings
 
 

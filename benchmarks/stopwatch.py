@@ -9,9 +9,9 @@ from pathlib import Path
 
 import cv2
 
-from roadseg_ros.nodes.client import Client, ros_node
-from roadseg_ros.nodes.graph import NodeProcess, stay_on_this_computer
-from roadseg_ros.nodes.player import frame_message
+from roadseg_ros.nodes.harness.client import Client, ros_node
+from roadseg_ros.nodes.harness.graph import NodeProcess, stay_on_this_computer
+from roadseg_ros.nodes.harness.player import frame_message
 
 STREAMS = ("offroad-mixed", "paved-day", "dashcam", "offroad-drive", "paved-dusk")
 HOLD = 0.5  # Seconds for which a picture is shown, so that each keyframe is a new one.

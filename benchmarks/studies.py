@@ -20,13 +20,13 @@ from sklearn.datasets import load_digits
 from benchmarks.tables import format_table, write_table
 from benchmarks.thesis import PAGE, frozen, score
 from roadseg_ros.classes import UNKNOWN
-from roadseg_ros.io.dataset import Dataset
+from roadseg_ros.frame.picture import COLUMNS, ROWS, Picture, shrink
+from roadseg_ros.io.datasets.dataset import Dataset
 from roadseg_ros.learners.boosting import GentleBoost
 from roadseg_ros.learners.forest import Forest
 from roadseg_ros.learners.samples import Samples
-from roadseg_ros.model.training import train
-from roadseg_ros.picture import COLUMNS, ROWS, Picture, shrink
 from roadseg_ros.settings import LearnerSettings, TrainSettings
+from roadseg_ros.training.fitting import train
 
 TREES, DEPTHS = (1, 2, 4, 8, 16, 32, 64), (4, 8, 12, 16, 20, 24)
 CORRUPTED, REPEATS = (0, 10, 20, 30, 40, 50, 60, 70), 5

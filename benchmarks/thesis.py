@@ -18,12 +18,12 @@ from threadpoolctl import threadpool_limits
 from benchmarks.tables import write_table
 from roadseg_ros.adaptation.stream import AdaptiveSegmenter
 from roadseg_ros.evaluation.metrics import Confusion
-from roadseg_ros.io.dataset import Dataset
+from roadseg_ros.io.datasets.dataset import Dataset
 from roadseg_ros.model.model import Model
-from roadseg_ros.model.training import train
-from roadseg_ros.registry import LEARNERS
 from roadseg_ros.segmenter import Segmenter
 from roadseg_ros.settings import SegmentSettings, TrainSettings
+from roadseg_ros.support.registry import LEARNERS
+from roadseg_ros.training.fitting import train
 
 PAGE = Path(__file__).parents[1] / "docs" / "thesis.md"
 OPTIONS = {

@@ -11,7 +11,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from roadseg_ros.nodes import settings, tuning
-from roadseg_ros.nodes.process import BAD_SETTINGS
+from roadseg_ros.nodes.support.process import BAD_SETTINGS
 
 CONFIG = Path(get_package_share_directory("roadseg_ros"), "config")
 SPECS = {spec.name: spec for spec in settings.SHARED + settings.SEGMENTER + settings.ADAPTER}

@@ -12,15 +12,15 @@ import numpy as np
 
 from roadseg_ros.classes import UNKNOWN, Classes
 from roadseg_ros.errors import ModelError
+from roadseg_ros.frame.picture import HEIGHT, WIDTH, Picture, halve
+from roadseg_ros.frame.usability import find_problem
+from roadseg_ros.frame.view import View, place
 from roadseg_ros.model.model import Model
 from roadseg_ros.model.predictor import Predictor
-from roadseg_ros.picture import HEIGHT, WIDTH, Picture, halve
 from roadseg_ros.refine.dense_crf import dense_crf
 from roadseg_ros.refine.edge_aware import smooth
 from roadseg_ros.refine.upsample import decide, upsample_confidence, upsample_labels
 from roadseg_ros.settings import SegmentSettings, ViewSettings
-from roadseg_ros.usability import find_problem
-from roadseg_ros.view import View, place
 
 
 @dataclass(frozen=True)

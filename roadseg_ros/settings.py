@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from roadseg_ros.errors import InputError
-from roadseg_ros.registry import FEATURE_SETS, LEARNERS
+from roadseg_ros.support.registry import FEATURE_SETS, LEARNERS
 
 MAX_TREES = 4096
 MAX_DEPTH = 30

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from roadseg_ros.nodes import reference, settings, tuning
-from roadseg_ros.nodes.worker import Worker
+from roadseg_ros.nodes.support.worker import Worker
 
 CHECKOUT = Path(__file__).parents[1]
 

@@ -1,7 +1,7 @@
 import numpy as np
 
 from roadseg_ros.classes import ROAD_SCENE
-from roadseg_ros.paint import colorize, overlay
+from roadseg_ros.frame.paint import colorize, overlay
 
 LABELS = np.array([[0, 1, 2, 255]], np.uint8)
 

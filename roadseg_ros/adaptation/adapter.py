@@ -11,17 +11,17 @@ import numpy as np
 from roadseg_ros.adaptation.keyframes import NoveltyGate
 from roadseg_ros.adaptation.observation import Observation
 from roadseg_ros.adaptation.particles import ParticleFilter
-from roadseg_ros.adaptation.prior.scene import read_scene
 from roadseg_ros.adaptation.recipe import Recipe, choose_recipe
+from roadseg_ros.adaptation.sources.dinov2 import Teacher, as_prior, load_network
+from roadseg_ros.adaptation.sources.scene_prior.source import read_scene
 from roadseg_ros.adaptation.state import State
-from roadseg_ros.adaptation.teacher import Teacher, as_prior, load_network
 from roadseg_ros.adaptation.update import update
 from roadseg_ros.errors import InputError
+from roadseg_ros.frame.picture import HEIGHT, WIDTH, Picture, at_cells
+from roadseg_ros.frame.usability import find_problem
 from roadseg_ros.model.model import Model
 from roadseg_ros.model.predictor import Predictor
-from roadseg_ros.picture import HEIGHT, WIDTH, Picture, at_cells
 from roadseg_ros.settings import AdaptSettings
-from roadseg_ros.usability import find_problem
 
 _ROLL_BACKS = 3
 

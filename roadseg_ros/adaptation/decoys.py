@@ -9,12 +9,12 @@ import numpy as np
 
 from roadseg_ros.adaptation.observation import Observation
 from roadseg_ros.classes import BACKGROUND
-from roadseg_ros.example import Example
+from roadseg_ros.frame.example import Example
+from roadseg_ros.frame.picture import COLUMNS, HEIGHT, ROWS, WIDTH, Picture, at_cells
 from roadseg_ros.learners.samples import Samples
-from roadseg_ros.model.occluders import paste_occluder
 from roadseg_ros.model.predictor import Predictor
-from roadseg_ros.picture import COLUMNS, HEIGHT, ROWS, WIDTH, Picture, at_cells
 from roadseg_ros.refine.upsample import decide
+from roadseg_ros.training.occluders import paste_occluder
 
 _DECOYS = 12
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from roadseg_ros.adaptation.decoys import stand_decoys
 from roadseg_ros.adaptation.observation import Observation
+from roadseg_ros.frame.picture import Picture
 from roadseg_ros.model.predictor import Predictor
-from roadseg_ros.picture import Picture
 from roadseg_ros.refine.upsample import decide
 
 _SURE = 0.85

@@ -7,7 +7,7 @@ from collections import deque
 import cv2
 import numpy as np
 
-from roadseg_ros.picture import Picture
+from roadseg_ros.frame.picture import Picture
 
 _NEW_TONE, _NEW_SHARE = 6.0, 0.06  # A new picture differs by this much in this share of its cells.
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roadseg_ros.picture import Picture
+from roadseg_ros.frame.picture import Picture
 from roadseg_ros.refine.edge_aware import smooth
 
 

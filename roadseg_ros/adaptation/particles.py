@@ -14,7 +14,7 @@ from roadseg_ros.classes import UNKNOWN
 from roadseg_ros.learners.base import Classifier, Draw
 from roadseg_ros.learners.samples import Samples
 from roadseg_ros.model.model import Model
-from roadseg_ros.sampling import draw_systematically, spread_over
+from roadseg_ros.support.sampling import draw_systematically, spread_over
 
 REMEMBERED_BATCHES = 16
 _WEIGHED_FRAMES = 4  # Enough to rank the particles.

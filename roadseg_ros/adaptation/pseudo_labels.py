@@ -10,7 +10,7 @@ from roadseg_ros.adaptation.observation import Observation, normalised
 from roadseg_ros.classes import UNKNOWN
 from roadseg_ros.learners.samples import Samples
 from roadseg_ros.refine.upsample import decide
-from roadseg_ros.sampling import draw_systematically
+from roadseg_ros.support.sampling import draw_systematically
 
 Belief = tuple[np.ndarray, np.ndarray]  # Each cell's label, and its probability.
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from roadseg_ros.adaptation.particles import Particle
-from roadseg_ros.arrays import nest, require, unnest
 from roadseg_ros.errors import ModelError
 from roadseg_ros.features.appearance import LOOKS
 from roadseg_ros.learners.samples import Samples
-from roadseg_ros.limits import MAX_MODEL_BYTES
 from roadseg_ros.model.archive import pack, unpacked
 from roadseg_ros.model.predictor import Predictor
+from roadseg_ros.support.arrays import nest, require, unnest
+from roadseg_ros.support.limits import MAX_MODEL_BYTES
 
 
 @dataclass(frozen=True, eq=False)

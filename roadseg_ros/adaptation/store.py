@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 from roadseg_ros.adaptation.adapter import Adapter
 from roadseg_ros.errors import ModelError
-from roadseg_ros.files import write_atomically
-from roadseg_ros.limits import MAX_MODEL_BYTES
+from roadseg_ros.support.files import write_atomically
+from roadseg_ros.support.limits import MAX_MODEL_BYTES
 
 
 class Store:

@@ -11,7 +11,7 @@ from roadseg_ros.adaptation.decoys import decoy_samples
 from roadseg_ros.adaptation.guard import find_drift
 from roadseg_ros.adaptation.observation import Observation, normalised
 from roadseg_ros.adaptation.particles import Particle, ParticleFilter, mixed_draw
-from roadseg_ros.adaptation.prior.scene import read_scene
+from roadseg_ros.adaptation.sources.scene_prior.source import read_scene
 from roadseg_ros.adaptation.state import State
 from roadseg_ros.classes import ROAD, ROAD_SCENE
 from roadseg_ros.learners.samples import Samples

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from roadseg_ros.nodes.process import require_ros
+    from roadseg_ros.nodes.support.process import require_ros
 
     view, adapt = read_group(args, ViewSettings), read_group(args, AdaptSettings)
     if args.frames is not None and args.frames < 1:

@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from roadseg_ros.adaptation.stream import AdaptiveSegmenter
     from roadseg_ros.evaluation import protocols, report
-    from roadseg_ros.io.dataset import Dataset
+    from roadseg_ros.io.datasets.dataset import Dataset
     from roadseg_ros.model.model import Model
 
     adapt = read_group(args, AdaptSettings)

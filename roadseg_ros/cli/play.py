@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from roadseg_ros.nodes.process import require_ros
+    from roadseg_ros.nodes.support.process import require_ros
 
     settings = read_group(args, PlaySettings)
     with suppress(KeyboardInterrupt):  # That is how a loop is meant to end.
@@ -41,9 +41,9 @@ def run(args: argparse.Namespace) -> None:
 def _play(path: Path, topic: str | None, settings: PlaySettings) -> None:
     from rclpy.exceptions import InvalidTopicNameException
 
-    from roadseg_ros.io.sources import open_source
-    from roadseg_ros.nodes.client import ros_node
-    from roadseg_ros.nodes.player import Player, timed
+    from roadseg_ros.io.frames.opening import open_source
+    from roadseg_ros.nodes.harness.client import ros_node
+    from roadseg_ros.nodes.harness.player import Player, timed
 
     with open_source(path, topic) as source, ros_node("roadseg_play", "/") as node:
         try:

@@ -16,7 +16,7 @@ from roadseg_ros.settings import AdaptSettings, SegmentSettings, ViewSettings
 
 if TYPE_CHECKING:
     from roadseg_ros.adaptation.stream import AdaptiveSegmenter
-    from roadseg_ros.io.source import Frame, Source
+    from roadseg_ros.io.frames.base import Frame, Source
     from roadseg_ros.segmenter import Segmentation
 
 
@@ -46,8 +46,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from roadseg_ros.adaptation.stream import AdaptiveSegmenter
-    from roadseg_ros.io.outputs import choose_format
-    from roadseg_ros.io.sources import open_source
+    from roadseg_ros.io.frames.opening import open_source
+    from roadseg_ros.io.writers.outputs import choose_format
     from roadseg_ros.model.model import Model
 
     adapt = read_group(args, AdaptSettings)
@@ -67,8 +67,8 @@ def run(args: argparse.Namespace) -> None:
 
 def _check_outputs(args: argparse.Namespace, kind: str, source: Source) -> None:
     """Refuse now what would otherwise fail, or destroy something, after a long run."""
-    from roadseg_ros.io.outputs import files_at_risk
-    from roadseg_ros.io.staging import check_replaceable, scratch_folder
+    from roadseg_ros.io.writers.outputs import files_at_risk
+    from roadseg_ros.io.writers.staging import check_replaceable, scratch_folder
 
     inputs = [*source.files, *(Path(name).expanduser() for name in (args.model, args.mask) if name)]
     if source.path.is_file():  # one storage file of a bag folder
@@ -86,8 +86,8 @@ def _check_outputs(args: argparse.Namespace, kind: str, source: Source) -> None:
 
 
 def _label(source: Source, stream: AdaptiveSegmenter, output: Path, kind: str) -> None:
-    from roadseg_ros.io.outputs import open_output
     from roadseg_ros.io.pipeline import run_pipeline
+    from roadseg_ros.io.writers.outputs import open_output
 
     problems: Counter[str] = Counter()
 

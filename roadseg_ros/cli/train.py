@@ -26,10 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from roadseg_ros.adaptation.teacher import fit_head, load_network
-    from roadseg_ros.example import Chain
-    from roadseg_ros.io.dataset import Dataset
-    from roadseg_ros.model.training import train
+    from roadseg_ros.adaptation.sources.dinov2 import fit_head, load_network
+    from roadseg_ros.frame.example import Chain
+    from roadseg_ros.io.datasets.dataset import Dataset
+    from roadseg_ros.training.fitting import train
 
     settings = read_group(args, TrainSettings)
     if args.paper:

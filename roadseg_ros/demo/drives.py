@@ -13,9 +13,9 @@ import numpy as np
 from roadseg_ros.classes import ROAD_SCENE, Classes
 from roadseg_ros.demo.scene import Scene, look_at
 from roadseg_ros.errors import InputError
-from roadseg_ros.io.dataset import Dataset
-from roadseg_ros.io.folder import FolderSource
-from roadseg_ros.io.sources import open_source
+from roadseg_ros.io.datasets.dataset import Dataset
+from roadseg_ros.io.frames.folder import FolderSource
+from roadseg_ros.io.frames.opening import open_source
 
 _RENDERED_FRAMES, _RENDERED_RATE, _METRES_A_FRAME = 600, 10.0, 0.8
 _PICTURE_RATE = 2.0  # Pictures in a folder are seldom from one moment, so each may be a keyframe.

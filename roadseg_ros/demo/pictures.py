@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from roadseg_ros.classes import Classes
-from roadseg_ros.paint import overlay
+from roadseg_ros.frame.paint import overlay
 
 _PANEL_SIDE, _BAR = 480, 26
 

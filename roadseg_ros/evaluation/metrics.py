@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from roadseg_ros.classes import ROAD, UNKNOWN
-from roadseg_ros.example import Example
+from roadseg_ros.frame.example import Example
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 
 from roadseg_ros.classes import Classes
 from roadseg_ros.evaluation.protocols import Run
-from roadseg_ros.example import Example
-from roadseg_ros.paint import overlay
-from roadseg_ros.sampling import spread_over
+from roadseg_ros.frame.example import Example
+from roadseg_ros.frame.paint import overlay
+from roadseg_ros.support.sampling import spread_over
 
 
 def plot_errors(runs: Mapping[str, Sequence[Run]], measure: str, path: Path) -> None:

@@ -11,10 +11,10 @@ import numpy as np
 from roadseg_ros.adaptation.stream import AdaptiveSegmenter
 from roadseg_ros.classes import Classes
 from roadseg_ros.evaluation.metrics import Confusion, Scores
-from roadseg_ros.example import Example
+from roadseg_ros.frame.example import Example
 from roadseg_ros.model.model import Model
-from roadseg_ros.progress import Progress, quietly
 from roadseg_ros.refine.upsample import decide
+from roadseg_ros.support.progress import Progress, quietly
 
 
 @dataclass

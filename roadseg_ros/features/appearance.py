@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from roadseg_ros.features.planes import X, Y, below, byte, difference
-from roadseg_ros.jit import kernel
-from roadseg_ros.picture import CELL, COLUMNS, HEIGHT, ROWS, WIDTH, Picture
+from roadseg_ros.frame.picture import CELL, COLUMNS, HEIGHT, ROWS, WIDTH, Picture
+from roadseg_ros.support.jit import kernel
 
 # The planes of one scale. Three scales come first in the output, finest first.
 TONE, RED_GREEN, YELLOW_BLUE, ENERGY, UPRIGHT, RADIAL, STEP_X, STEP_Y = range(8)

@@ -8,11 +8,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from roadseg_ros.arrays import Arrays
 from roadseg_ros.classes import Classes
-from roadseg_ros.example import Example
+from roadseg_ros.frame.example import Example
+from roadseg_ros.frame.picture import Picture
 from roadseg_ros.learners.base import Draw
-from roadseg_ros.picture import Picture
+from roadseg_ros.support.arrays import Arrays
 
 Self = TypeVar("Self", bound="FeatureSet")
 

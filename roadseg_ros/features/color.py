@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from roadseg_ros.features.base import FeatureSet
-from roadseg_ros.picture import Picture, halve
+from roadseg_ros.frame.picture import Picture, halve
 
 
 class ColorFeatures(FeatureSet):

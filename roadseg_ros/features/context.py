@@ -11,9 +11,9 @@ import numpy as np
 
 from roadseg_ros.features.appearance import ENERGY, GREY, PER_SCALE, RED_GREEN, TONE, YELLOW_BLUE
 from roadseg_ros.features.planes import below, byte
-from roadseg_ros.jit import kernel
-from roadseg_ros.picture import COLUMNS, ROWS, Picture
+from roadseg_ros.frame.picture import COLUMNS, ROWS, Picture
 from roadseg_ros.refine.edge_aware import smooth
+from roadseg_ros.support.jit import kernel
 
 N_CONTEXT = 22
 

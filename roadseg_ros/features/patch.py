@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from roadseg_ros.arrays import Arrays, checked, require
 from roadseg_ros.classes import Classes
-from roadseg_ros.example import Example
 from roadseg_ros.features.base import FeatureSet
 from roadseg_ros.features.planes import difference, interleave
-from roadseg_ros.picture import CELL, COLUMNS, ROWS, Picture
+from roadseg_ros.frame.example import Example
+from roadseg_ros.frame.picture import CELL, COLUMNS, ROWS, Picture
+from roadseg_ros.support.arrays import Arrays, checked, require
 
 VALUE, DIFFERENCE, SUM, DISTANCE = range(4)
 REACH = 12

@@ -7,8 +7,8 @@ from functools import cache
 import cv2
 import numpy as np
 
-from roadseg_ros.jit import inline
-from roadseg_ros.picture import COLUMNS, ROWS
+from roadseg_ros.frame.picture import COLUMNS, ROWS
+from roadseg_ros.support.jit import inline
 
 Y, X = np.indices((ROWS, COLUMNS))
 

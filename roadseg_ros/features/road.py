@@ -8,19 +8,19 @@ from functools import partial
 
 import numpy as np
 
-from roadseg_ros.arrays import Arrays, checked, require
 from roadseg_ros.classes import BACKGROUND, ROAD, SKY, UNKNOWN, Classes
-from roadseg_ros.example import Example
 from roadseg_ros.features.appearance import N_APPEARANCE, describe_appearance
 from roadseg_ros.features.base import FeatureSet
 from roadseg_ros.features.context import N_CONTEXT, describe_context
 from roadseg_ros.features.planes import interleave
+from roadseg_ros.frame.example import Example
+from roadseg_ros.frame.picture import COLUMNS, ROWS, Picture, at_cells
 from roadseg_ros.learners.base import Draw
 from roadseg_ros.learners.forest import Forest
 from roadseg_ros.learners.samples import Samples
-from roadseg_ros.picture import COLUMNS, ROWS, Picture, at_cells
-from roadseg_ros.sampling import draw_systematically, spread_over
 from roadseg_ros.settings import LearnerSettings
+from roadseg_ros.support.arrays import Arrays, checked, require
+from roadseg_ros.support.sampling import draw_systematically, spread_over
 
 _SCOUT = LearnerSettings(trees=8, depth=12, samples=150_000)
 _SCOUT_FRAMES, _SCOUT_CELLS = 2500, 300

@@ -12,9 +12,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from roadseg_ros.arrays import Arrays, checked, require
 from roadseg_ros.classes import UNKNOWN, Classes
-from roadseg_ros.example import Example
 from roadseg_ros.features.base import FeatureSet
 from roadseg_ros.features.planes import byte, interleave
 from roadseg_ros.features.texton_map import (
@@ -25,9 +23,11 @@ from roadseg_ros.features.texton_map import (
     filter_responses,
     k_means,
 )
-from roadseg_ros.jit import kernel
-from roadseg_ros.picture import CELL, COLUMNS, ROWS, Picture
-from roadseg_ros.sampling import spread_over
+from roadseg_ros.frame.example import Example
+from roadseg_ros.frame.picture import CELL, COLUMNS, ROWS, Picture
+from roadseg_ros.support.arrays import Arrays, checked, require
+from roadseg_ros.support.jit import kernel
+from roadseg_ros.support.sampling import spread_over
 
 N_POOLS = 64
 _SPAN = CELL // STEP  # Textons along a cell's side.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from roadseg_ros.jit import kernel
+from roadseg_ros.support.jit import kernel
 
 N_FILTERS, N_TEXTONS = 17, 400
 STEP = 2  # Pixels between the places that are given a texton.

@@ -7,7 +7,7 @@ import numpy as np
 
 from roadseg_ros.features.base import FeatureSet
 from roadseg_ros.features.planes import X, Y, interleave
-from roadseg_ros.picture import COLUMNS, ROWS, Picture, halve
+from roadseg_ros.frame.picture import COLUMNS, ROWS, Picture, halve
 
 # The first four Walsh functions, by sign changes. Their products are the first 16 in 2D.
 _WALSH = np.array([[1, 1, 1, 1], [1, 1, -1, -1], [1, -1, -1, 1], [1, -1, 1, -1]], np.float32) / 4

@@ -8,9 +8,9 @@ from typing import ClassVar, TypeVar
 
 import numpy as np
 
-from roadseg_ros.arrays import Arrays
 from roadseg_ros.learners.samples import Samples
 from roadseg_ros.settings import LearnerSettings
+from roadseg_ros.support.arrays import Arrays
 
 Self = TypeVar("Self", bound="Classifier")
 Settings = TypeVar("Settings", bound=LearnerSettings)

@@ -8,11 +8,11 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from roadseg_ros.arrays import Arrays, checked, require
-from roadseg_ros.jit import kernel
 from roadseg_ros.learners.base import Classifier, Draw
 from roadseg_ros.learners.stumps import boost
 from roadseg_ros.settings import LearnerSettings
+from roadseg_ros.support.arrays import Arrays, checked, require
+from roadseg_ros.support.jit import kernel
 
 _TESTS = {"target": np.uint8, "feature": np.uint16, "threshold": np.uint8}
 _MOST_PER_CLASS = 4096

@@ -9,13 +9,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from roadseg_ros.arrays import Arrays
 from roadseg_ros.learners.base import Classifier, Draw, Settings
 from roadseg_ros.learners.lattice import fill_where_sure, first_lattice
 from roadseg_ros.learners.tree import PackedTrees, Tree, trees_from_arrays, trees_to_arrays
 from roadseg_ros.learners.tree_walking import LANES
-from roadseg_ros.sampling import draw_systematically
 from roadseg_ros.settings import LearnerSettings
+from roadseg_ros.support.arrays import Arrays
+from roadseg_ros.support.sampling import draw_systematically
 
 Self = TypeVar("Self", bound="Forest")
 _MIXED_TREES = 4 * LANES

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from roadseg_ros.jit import kernel
+from roadseg_ros.support.jit import kernel
 
 _SURE = np.float32(0.88)
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roadseg_ros.arrays import Arrays, checked, require
 from roadseg_ros.classes import UNKNOWN
+from roadseg_ros.support.arrays import Arrays, checked, require
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,14 +8,14 @@ from typing import cast
 
 import numpy as np
 
-from roadseg_ros.arrays import Arrays, checked, require
-from roadseg_ros.jit import kernel
 from roadseg_ros.learners.base import Draw
 from roadseg_ros.learners.forest import Forest
 from roadseg_ros.learners.tree import PackedTrees, Tree, trees_from_arrays
 from roadseg_ros.learners.tree_growing import LEAF
 from roadseg_ros.learners.tree_walking import LANES
 from roadseg_ros.settings import LearnerSettings
+from roadseg_ros.support.arrays import Arrays, checked, require
+from roadseg_ros.support.jit import kernel
 
 SIDE = 7  # In cells, so that a label patch is about as large as a feature patch.
 AREA = SIDE * SIDE

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from roadseg_ros.jit import kernel
+from roadseg_ros.support.jit import kernel
 
 SEARCH_ROWS = 1024  # A stump is chosen on this many rows, drawn by weight, then fitted to all.
 CANDIDATES = 32  # Features that a round tries.

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roadseg_ros.arrays import Arrays, checked, require
 from roadseg_ros.learners.samples import Samples
 from roadseg_ros.learners.tree_growing import LEAF, grow
 from roadseg_ros.learners.tree_walking import LANES, MAX_NODES, add_votes, find_leaves
 from roadseg_ros.settings import MAX_DEPTH, MAX_TREES, LearnerSettings
+from roadseg_ros.support.arrays import Arrays, checked, require
 
 
 @dataclass(frozen=True, eq=False)

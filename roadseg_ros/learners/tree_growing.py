@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from roadseg_ros.jit import kernel
+from roadseg_ros.support.jit import kernel
 
 LEAF = 65535  # In place of a feature index.
 _BINS = 32

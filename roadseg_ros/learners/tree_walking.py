@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from roadseg_ros.jit import inline, kernel
+from roadseg_ros.support.jit import inline, kernel
 
 LANES = 8  # Trees that are walked together.
 MAX_NODES = 2**24

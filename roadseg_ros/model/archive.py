@@ -18,8 +18,8 @@ from typing import Any
 
 import numpy as np
 
-from roadseg_ros.arrays import Arrays
 from roadseg_ros.errors import ModelError
+from roadseg_ros.support.arrays import Arrays
 
 FORMAT_VERSION = 1
 _MAGIC = b"ROADSEG\n"

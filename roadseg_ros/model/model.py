@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from roadseg_ros.arrays import Arrays, checked, nest, require, unnest
 from roadseg_ros.classes import Classes
 from roadseg_ros.errors import ModelError
-from roadseg_ros.files import write_atomically
+from roadseg_ros.frame.picture import COLUMNS, ROWS
 from roadseg_ros.learners.samples import Samples
-from roadseg_ros.limits import MAX_MODEL_BYTES
 from roadseg_ros.model.archive import FORMAT_VERSION, pack, unpacked
 from roadseg_ros.model.predictor import Predictor
-from roadseg_ros.picture import COLUMNS, ROWS
 from roadseg_ros.settings import TrainSettings
+from roadseg_ros.support.arrays import Arrays, checked, nest, require, unnest
+from roadseg_ros.support.files import write_atomically
+from roadseg_ros.support.limits import MAX_MODEL_BYTES
 
 BUNDLED = ("general", "offroad")
-BUNDLED_FOLDER = Path(__file__).parents[1] / "models"
+BUNDLED_FOLDER = Path(__file__).parent / "bundled"
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,14 +6,14 @@ import hashlib
 from dataclasses import dataclass, replace
 from typing import Any
 
-from roadseg_ros.arrays import Arrays, nest, require, unnest
 from roadseg_ros.classes import Classes
 from roadseg_ros.features.base import FeatureSet
 from roadseg_ros.learners.base import Classifier
 from roadseg_ros.learners.samples import Samples
-from roadseg_ros.limits import MAX_PREDICTOR_BYTES
 from roadseg_ros.model.archive import pack, unpacked
-from roadseg_ros.registry import FEATURE_SETS, LEARNERS, resolve
+from roadseg_ros.support.arrays import Arrays, nest, require, unnest
+from roadseg_ros.support.limits import MAX_PREDICTOR_BYTES
+from roadseg_ros.support.registry import FEATURE_SETS, LEARNERS, resolve
 
 
 @dataclass(frozen=True, eq=False)

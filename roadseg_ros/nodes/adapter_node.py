@@ -1,10 +1,10 @@
 """The `adapter_node` executable."""
 
-from roadseg_ros.nodes.process import run
+from roadseg_ros.nodes.support.process import run
 
 
 def main() -> None:
-    run("roadseg_ros.nodes.adapter", "AdapterNode")
+    run("roadseg_ros.nodes.adapter.node", "AdapterNode")
 
 
 if __name__ == "__main__":

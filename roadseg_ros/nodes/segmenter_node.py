@@ -1,10 +1,10 @@
 """The `segmenter_node` executable."""
 
-from roadseg_ros.nodes.process import run
+from roadseg_ros.nodes.support.process import run
 
 
 def main() -> None:
-    run("roadseg_ros.nodes.segmenter", "SegmenterNode")
+    run("roadseg_ros.nodes.segmenter.node", "SegmenterNode")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from roadseg_ros.ground import GroundSettings
+from roadseg_ros.geometry.ground import GroundSettings
 from roadseg_ros.settings import (
     AdaptSettings,
     Group,
@@ -42,7 +42,7 @@ class CameraSettings(Group):
 
 
 @dataclass(frozen=True)
-class LearnerSettings(Group):
+class StateSettings(Group):
     """How the adapter shares its computer and its disk."""
 
     niceness: int = setting(10, "How far learning yields the CPU to other work", 0, 19)
@@ -65,4 +65,4 @@ SEGMENTER = [
     _KEYFRAME_RATE,
     *describe(GroundSettings),
 ]
-ADAPTER = [*(replace(spec, live=False) for spec in _ADAPT.values()), *describe(LearnerSettings)]
+ADAPTER = [*(replace(spec, live=False) for spec in _ADAPT.values()), *describe(StateSettings)]

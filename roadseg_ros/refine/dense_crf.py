@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from roadseg_ros.errors import MissingExtraError
-from roadseg_ros.picture import Picture, halve
+from roadseg_ros.frame.picture import Picture, halve
 
 
 def dense_crf(probabilities: np.ndarray, picture: Picture) -> np.ndarray:

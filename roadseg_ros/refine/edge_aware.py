@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from roadseg_ros.jit import inline, kernel
+from roadseg_ros.support.jit import inline, kernel
 
 
 @inline

@@ -7,7 +7,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from roadseg_ros.jit import kernel
+from roadseg_ros.support.jit import kernel
 
 _f = np.float32
 

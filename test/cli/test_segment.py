@@ -14,7 +14,7 @@ from recordings import ENCODINGS, image_fields, street, write_bag, write_folder,
 
 from roadseg_ros import Segmenter
 from roadseg_ros.cli.main import main
-from roadseg_ros.io.sources import open_source
+from roadseg_ros.io.frames.opening import open_source
 from roadseg_ros.model.model import Model
 
 PICTURES = [street(seed) for seed in range(3)]

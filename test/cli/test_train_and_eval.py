@@ -10,8 +10,8 @@ from roadseg_ros.cli.main import main
 from roadseg_ros.demo.scene import Scene, look_at
 from roadseg_ros.evaluation.metrics import Confusion
 from roadseg_ros.evaluation.protocols import run_stream
-from roadseg_ros.example import Example
-from roadseg_ros.io.dataset import Dataset
+from roadseg_ros.frame.example import Example
+from roadseg_ros.io.datasets.dataset import Dataset
 from roadseg_ros.model.model import Model
 from roadseg_ros.settings import AdaptSettings
 

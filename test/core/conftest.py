@@ -1,7 +1,7 @@
 import pytest
 
 from roadseg_ros.demo.scene import Scene, look_at
-from roadseg_ros.example import Example
+from roadseg_ros.frame.example import Example
 from roadseg_ros.model.model import Model
 
 

@@ -14,10 +14,10 @@ from roadseg_ros.adaptation.state import State
 from roadseg_ros.adaptation.stream import AdaptiveSegmenter
 from roadseg_ros.classes import BACKGROUND, ROAD, UNKNOWN
 from roadseg_ros.errors import InputError, MissingExtraError, ModelError
+from roadseg_ros.frame.picture import Picture
 from roadseg_ros.learners.forest import Forest
 from roadseg_ros.learners.tree import Tree
 from roadseg_ros.model.model import Model
-from roadseg_ros.picture import Picture
 from roadseg_ros.segmenter import Segmenter
 from roadseg_ros.settings import AdaptSettings
 

@@ -8,13 +8,13 @@ from sklearn.datasets import load_digits
 from sklearn.ensemble import RandomForestClassifier
 
 from roadseg_ros.errors import ModelError
+from roadseg_ros.frame.picture import Picture, shrink
 from roadseg_ros.learners.forest import Forest
 from roadseg_ros.learners.samples import Samples
 from roadseg_ros.learners.tree_growing import LEAF
-from roadseg_ros.picture import Picture, shrink
 from roadseg_ros.refine.edge_aware import smooth
-from roadseg_ros.sampling import draw_systematically
 from roadseg_ros.settings import LearnerSettings
+from roadseg_ros.support.sampling import draw_systematically
 
 
 def fit(features, labels, n_classes, seed=0, **settings):

@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 
 from roadseg_ros.classes import ROAD_SCENE, Classes
 from roadseg_ros.errors import InputError, ModelError
-from roadseg_ros.example import Example
-from roadseg_ros.model import variations
+from roadseg_ros.frame.example import Example
 from roadseg_ros.model.archive import pack
 from roadseg_ros.model.model import BUNDLED, BUNDLED_FOLDER, Model
 from roadseg_ros.model.predictor import Predictor
-from roadseg_ros.model.training import train
 from roadseg_ros.segmenter import Segmenter
 from roadseg_ros.settings import TrainSettings
+from roadseg_ros.training import variations
+from roadseg_ros.training.fitting import train
 
 SMALL = {"trees": 8, "samples": 5000}
 

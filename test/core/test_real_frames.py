@@ -8,7 +8,7 @@ import pytest
 from roadseg_ros.adaptation.stream import AdaptiveSegmenter
 from roadseg_ros.classes import ROAD, ROAD_SCENE
 from roadseg_ros.evaluation.protocols import run_stream, score
-from roadseg_ros.io.dataset import Dataset
+from roadseg_ros.io.datasets.dataset import Dataset
 from roadseg_ros.model.model import Model
 from roadseg_ros.segmenter import Segmenter
 from roadseg_ros.settings import AdaptSettings

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from roadseg_ros.adaptation.observation import Observation
-from roadseg_ros.adaptation.prior.geodesic import UNREACHED, geodesic_distances
-from roadseg_ros.adaptation.prior.scene import read_scene
+from roadseg_ros.adaptation.sources.scene_prior.geodesic import UNREACHED, geodesic_distances
+from roadseg_ros.adaptation.sources.scene_prior.source import read_scene
 from roadseg_ros.classes import BACKGROUND, ROAD, ROAD_SCENE, SKY, Classes
-from roadseg_ros.picture import Picture, at_cells
+from roadseg_ros.frame.picture import Picture, at_cells
 
 VERGE, ON_ROAD = np.s_[:, 45:55, :8], np.s_[:, 45:55, 30:50]
 ROOF, OPEN_SKY = np.s_[:, 14:18, :16], np.s_[:, :10]

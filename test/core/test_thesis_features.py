@@ -9,12 +9,12 @@ from scipy.spatial.distance import cdist
 
 from roadseg_ros.classes import ROAD_SCENE
 from roadseg_ros.errors import ModelError
-from roadseg_ros.example import Example
 from roadseg_ros.features.color import ColorFeatures
 from roadseg_ros.features.patch import PatchFeatures, channels
 from roadseg_ros.features.texton import TextonFeatures
 from roadseg_ros.features.texton_map import SCALE, Textons, filter_responses, k_means
-from roadseg_ros.picture import Picture
+from roadseg_ros.frame.example import Example
+from roadseg_ros.frame.picture import Picture
 
 CELLS = [(0, 0), (0, 79), (59, 0), (59, 79), (30, 41), (2, 70), (45, 3)]
 

@@ -10,14 +10,14 @@ import pytest
 from roadseg_ros.adaptation.adapter import Adapter
 from roadseg_ros.classes import ROAD_SCENE
 from roadseg_ros.errors import MissingExtraError, ModelError
-from roadseg_ros.example import Example
+from roadseg_ros.frame.example import Example
+from roadseg_ros.frame.picture import Picture
 from roadseg_ros.model.model import Model
 from roadseg_ros.model.predictor import Predictor
-from roadseg_ros.model.training import train
-from roadseg_ros.picture import Picture
 from roadseg_ros.refine.dense_crf import dense_crf
 from roadseg_ros.segmenter import Segmenter
 from roadseg_ros.settings import AdaptSettings, SegmentSettings, TrainSettings
+from roadseg_ros.training.fitting import train
 
 SYSTEMS = ["color forest", "patch structured", "texton forest", "patch gentleboost"]
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from recordings import ENCODINGS, image_fields, street
 
-from roadseg_ros.io.messages import decode_image
+from roadseg_ros.io.frames.messages import decode_image
 
 SCRIPT = """
 import json, sys, types, cv_bridge, numpy

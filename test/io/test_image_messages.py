@@ -14,8 +14,8 @@ from PIL import Image
 from recordings import BAYER, ENCODINGS, YUV, compressed_fields, image_fields, street
 
 from roadseg_ros.errors import InputError
-from roadseg_ros.io.bit_depth import BitScaler
-from roadseg_ros.io.messages import decode_compressed, decode_image
+from roadseg_ros.io.frames.bit_depth import BitScaler
+from roadseg_ros.io.frames.messages import decode_compressed, decode_image
 
 PICTURE = street()
 GREY = cv2.cvtColor(PICTURE, cv2.COLOR_BGR2GRAY)
@@ -216,6 +216,6 @@ def test_a_video_codec_is_named():
 
 
 def test_importing_the_decoder_loads_nothing_heavy():
-    code = "import sys, roadseg_ros.io.messages; print(*sys.modules)"
+    code = "import sys, roadseg_ros.io.frames.messages; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "cv2" in loaded and not {"PIL", "rosbags", "numba", "sklearn"} & set(loaded)

@@ -16,8 +16,8 @@ from recordings import (
 )
 
 from roadseg_ros.errors import InputError
-from roadseg_ros.io.sources import open_source
-from roadseg_ros.io.video import VideoWriter
+from roadseg_ros.io.frames.opening import open_source
+from roadseg_ros.io.frames.video import VideoWriter
 
 PICTURES = [street(seed) for seed in range(4)]
 CAMERA = [image_fields(picture, "rgb8") for picture in PICTURES]

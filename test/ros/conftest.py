@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from roadseg_ros.nodes.graph import stay_on_this_computer
+from roadseg_ros.nodes.harness.graph import stay_on_this_computer
 
 pytest.importorskip("rclpy", reason="needs ROS 2: source it, or install the ros extra")
 

@@ -16,10 +16,10 @@ from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
 from roadseg_ros.demo.scene import Scene, look_at
-from roadseg_ros.nodes import topics
-from roadseg_ros.nodes.client import Client, ros_node
-from roadseg_ros.nodes.graph import NodeProcess
-from roadseg_ros.nodes.player import frame_message
+from roadseg_ros.nodes.harness.client import Client, ros_node
+from roadseg_ros.nodes.harness.graph import NodeProcess
+from roadseg_ros.nodes.harness.player import frame_message
+from roadseg_ros.nodes.support import topics
 
 QUICK = {"diagnostics_period": 0.1}
 QUICK_ADAPTER = {"batch": 2, "particles": 2, "niceness": 0}

@@ -11,10 +11,11 @@ from std_msgs.msg import UInt8MultiArray
 
 from roadseg_ros import Segmenter
 from roadseg_ros.classes import ROAD, SKY
-from roadseg_ros.limits import MAX_PREDICTOR_BYTES
 from roadseg_ros.model.model import Model
-from roadseg_ros.nodes import settings, topics
-from roadseg_ros.nodes.player import frame_message
+from roadseg_ros.nodes import settings
+from roadseg_ros.nodes.harness.player import frame_message
+from roadseg_ros.nodes.support import topics
+from roadseg_ros.support.limits import MAX_PREDICTOR_BYTES
 
 
 def outputs_come_under_the_inputs_header(rig):

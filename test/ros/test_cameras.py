@@ -15,8 +15,8 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from roadseg_ros import Segmenter
 from roadseg_ros.classes import ROAD, UNKNOWN
 from roadseg_ros.demo import scene
-from roadseg_ros.nodes import topics
-from roadseg_ros.nodes.player import frame_message
+from roadseg_ros.nodes.harness.player import frame_message
+from roadseg_ros.nodes.support import topics
 
 GREY = cv2.cvtColor(picture(), cv2.COLOR_BGR2GRAY)
 

@@ -13,8 +13,8 @@ import pytest
 from rig import WARN, picture
 
 import roadseg_ros
-from roadseg_ros.nodes.player import frame_message
-from roadseg_ros.nodes.process import BAD_SETTINGS
+from roadseg_ros.nodes.harness.player import frame_message
+from roadseg_ros.nodes.support.process import BAD_SETTINGS
 
 
 def state_files(rig, pattern="*.state"):

@@ -8,7 +8,7 @@ from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import Header
 
 from roadseg_ros import Segmenter
-from roadseg_ros.nodes import topics
+from roadseg_ros.nodes.support import topics
 
 
 @pytest.fixture(scope="module")

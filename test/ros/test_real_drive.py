@@ -1,10 +1,10 @@
 """Adaptation pays off through the live nodes, on real frames of ground that is new to the model."""
 
 from roadseg_ros.evaluation.metrics import Confusion
-from roadseg_ros.io.dataset import Dataset
-from roadseg_ros.model.training import train
+from roadseg_ros.io.datasets.dataset import Dataset
 from roadseg_ros.segmenter import Segmenter
 from roadseg_ros.settings import AdaptSettings, TrainSettings
+from roadseg_ros.training.fitting import train
 
 
 def test_a_paved_model_gets_better_on_trails_and_no_frame_is_lost_to_a_swap(data, rig):

@@ -11,8 +11,8 @@ from rig import picture
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage
 
-from roadseg_ros.nodes import topics
-from roadseg_ros.nodes.player import frame_message
+from roadseg_ros.nodes.harness.player import frame_message
+from roadseg_ros.nodes.support import topics
 
 
 @pytest.fixture(scope="module")

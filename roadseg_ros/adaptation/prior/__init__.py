@@ -1,1 +1,0 @@
-"""The scene prior p(l | S) that follows this camera. `scene.py` puts its parts together."""

@@ -1,0 +1,1 @@
+"""Sources of labels: evidence for each class and cell of a batch of keyframes."""

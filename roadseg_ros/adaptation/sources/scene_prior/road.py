@@ -1,0 +1,60 @@
+"""Evidence of road, as log-odds: it looks like the vehicle's path, and is joined to it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from roadseg_ros.adaptation.sources.scene_prior.corridor import Path
+from roadseg_ros.adaptation.sources.scene_prior.geodesic import geodesic_distances
+from roadseg_ros.adaptation.sources.scene_prior.likeness import contrast, likeness
+from roadseg_ros.features.planes import below
+from roadseg_ros.frame.picture import Picture
+from roadseg_ros.learners.samples import Samples
+from roadseg_ros.settings import LearnerSettings
+
+OVER_THE_DRIVE = LearnerSettings(trees=8, depth=9, samples=8000)
+_IN_ONE_FRAME = LearnerSettings(trees=8, depth=6, samples=1000)
+
+
+def _barrier(road: np.ndarray) -> np.ndarray:
+    """How deep a break lies between each cell and the vehicle: road seldom resumes beyond one."""
+    upwards = cv2.blur(road, (5, 1))[::-1]
+    breaks = np.maximum.accumulate(np.maximum.accumulate(upwards) - upwards)
+    return (breaks[::-1] - 0.3).clip(0)
+
+
+def on_steady_ground(
+    pictures: Sequence[Picture],
+    looks: np.ndarray,
+    path: Path,
+    samples: Samples,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """One road teaches its looks over the whole drive, through `samples` on and beside the path."""
+    alike = likeness(looks, samples, OVER_THE_DRIVE, rng)
+    log_odds = 1.2 + 0.3 * alike + 0.25 * (1 - path.aside).clip(-2.7)
+    # Near cells are mostly road. Far ones are small and blurred, and need the benefit of the doubt.
+    log_odds += 2.5 * path.nearness + 1.2 * np.exp(-6 * path.nearness)
+    just_ahead = (path.weight > 0.3) & (path.nearness > 0.4)
+    for i, picture in enumerate(pictures):
+        # An obstacle may look like road, but the shadow that it stands on does not.
+        log_odds[i] += 0.4 * below(cv2.blur(alike[i], (5, 3)), 2)
+        # Kerbs, verges and the outlines of obstacles all lengthen the way from the path.
+        log_odds[i] -= 0.9 * np.log1p(geodesic_distances(picture.colors, just_ahead[i]) / 5)
+        log_odds[i] -= 1.5 * _barrier(path.road[i])
+    return log_odds
+
+
+def on_changing_ground(
+    looks: np.ndarray, path: Path, beside: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Each frame's own colours are all that can be trusted, and only a little."""
+    log_odds = []
+    for i, colors in enumerate(np.ascontiguousarray(looks[..., :3])):
+        samples = contrast(colors, beside[i], path.weight[i], _IN_ONE_FRAME.samples, rng)
+        alike = likeness(colors, samples, _IN_ONE_FRAME, rng)
+        log_odds.append(0.5 + 0.4 * alike - _barrier(path.road[i]))
+    return np.array(log_odds)

@@ -1,0 +1,1 @@
+"""One camera frame: its view, its small picture, whether it is usable, and painting its labels."""

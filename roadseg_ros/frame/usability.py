@@ -1,0 +1,47 @@
+"""Frames that show no scene. They are published as unknown and never learned from."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from roadseg_ros.frame.picture import COLUMNS, ROWS, Picture
+from roadseg_ros.support.jit import kernel
+
+_BLOCK = 10  # Cells a side.
+_EDGE = 9  # A step in tone from one cell to the next that sensor noise does not make.
+
+
+@kernel
+def _measure_layout(tones: np.ndarray) -> tuple[float, float, float]:
+    """The share of cells on an edge, and how much tone and roughness vary between blocks."""
+    tone = np.zeros((ROWS // _BLOCK, COLUMNS // _BLOCK), np.float32)
+    roughness, steps = np.zeros_like(tone), np.zeros(COLUMNS, np.float32)
+    edges = 0
+    for y in range(ROWS):
+        row, other = tones[y], tones[abs(y - 1)]
+        for x in range(COLUMNS - 1):
+            steps[x] = abs(row[x] - row[x + 1]) + abs(row[x] - other[x])
+            edges += steps[x] > _EDGE
+        steps[-1] = steps[-2]
+        for x in range(COLUMNS):
+            tone[y // _BLOCK, x // _BLOCK] += row[x]
+            roughness[y // _BLOCK, x // _BLOCK] += steps[x]
+    roughness = np.sqrt(roughness) + 1
+    return edges / tones.size, tone.std() / _BLOCK**2, roughness.std() / roughness.mean()
+
+
+def find_problem(picture: Picture, expects_scene: bool = True) -> str | None:
+    """Why nothing can be said of this picture. A flat one is fine unless a scene is expected."""
+    if picture.brightest < 12:
+        return "black"
+    if picture.darkest > 225:
+        return "blown out"
+    if not expects_scene:
+        return None
+    edges, tone_spread, roughness_spread = _measure_layout(picture.colors[0])
+    if edges < 0.015:
+        return "covered"
+    # A scene has a near and a far; a wall looks the same all over.
+    if tone_spread < 7 or roughness_spread < 0.07:
+        return "blocked by a surface"
+    return None

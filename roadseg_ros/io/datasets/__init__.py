@@ -1,0 +1,1 @@
+"""Labelled pictures, and the tables that say what their labels mean."""

@@ -1,0 +1,1 @@
+"""Frames from image messages, pictures, videos and bags."""

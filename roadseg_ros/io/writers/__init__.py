@@ -1,0 +1,1 @@
+"""Labels as folders, videos and bags."""

@@ -1,0 +1,112 @@
+"""Fitting a model to labelled frames."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from roadseg_ros.classes import ROAD_SCENE, UNKNOWN, Classes
+from roadseg_ros.errors import InputError
+from roadseg_ros.features.base import FeatureSet
+from roadseg_ros.frame.example import Example
+from roadseg_ros.frame.picture import COLUMNS, ROWS, Picture, at_cells
+from roadseg_ros.frame.usability import find_problem
+from roadseg_ros.learners.samples import Samples
+from roadseg_ros.model.model import Model
+from roadseg_ros.model.predictor import Predictor
+from roadseg_ros.settings import TrainSettings
+from roadseg_ros.support.arrays import Arrays
+from roadseg_ros.support.progress import Progress, quietly
+from roadseg_ros.support.registry import FEATURE_SETS, LEARNERS, resolve
+from roadseg_ros.support.sampling import draw_systematically, spread_over
+from roadseg_ros.training.variations import Variations
+
+HeadFitter = Callable[[Sequence[Example], Classes, Progress], Arrays]
+
+_POOL_SAMPLES, _POOL_BYTES = 1_200_000, 600 * 2**20
+_SOURCE_BYTES, _MIN_SOURCE_SAMPLES = 4_000_000, 20_000
+_OBSTACLE_WEIGHT = 1.8  # Calling an obstacle road is the worst error.
+
+
+def count_labels(examples: Sequence[Example], n_classes: int) -> np.ndarray:
+    """How often each cell has each class: (classes, ROWS, COLUMNS)."""
+    labels = np.array([at_cells(example.labels) for example in examples])
+    return np.array([(labels == k).sum(axis=0) for k in range(n_classes)])
+
+
+def scene_prior(counts: np.ndarray) -> np.ndarray:
+    """Each cell's class histogram, with every bin starting at one."""
+    return ((counts + 1) / (counts + 1).sum(axis=0)).astype(np.float32)
+
+
+def _class_weights(frames: Sequence[Example], n_classes: int, balance: float) -> np.ndarray:
+    """A table from label to weight, such that a frame's cells weigh one in all, on average."""
+    some = [frames[i] for i in spread_over(len(frames), 400)]
+    shares = count_labels(some, n_classes).mean(axis=(1, 2)) / len(some)
+    # A class of a few stray cells must not be drawn as often as the others.
+    weights = np.maximum(shares / shares.sum(), 0.002) ** -balance
+    table = np.zeros(UNKNOWN + 1)
+    table[:n_classes] = weights / (ROWS * COLUMNS * (weights * shares).sum())
+    return table
+
+
+def _gather_samples(
+    frames: Sequence[Example], features: FeatureSet, weights: np.ndarray, patch: int,
+    rng: np.random.Generator, progress: Progress,
+) -> Samples:  # fmt: skip
+    """Draw cells by weight from every frame, into a pool whose size does not grow with them."""
+    pool = min(_POOL_SAMPLES, _POOL_BYTES // features.n_features)
+    per_frame = min(pool / len(frames), ROWS * COLUMNS)
+    parts = []
+    for i in progress(range(len(frames)), "Sampling"):
+        example = frames[i]
+        labels = at_cells(example.labels)
+        cell_weights = weights[labels]
+        cell_weights[at_cells(example.obstacle_mask)] *= _OBSTACLE_WEIGHT
+        count = int(per_frame * cell_weights.sum() + rng.random())
+        if count:
+            order = rng.permutation(labels.size)
+            cells = order[draw_systematically(cell_weights.ravel()[order], count, rng)]
+            parts.append(Samples.at(features.compute(Picture(example.image)), labels, cells, patch))
+    return Samples.join(parts)
+
+
+def train(
+    examples: Sequence[Example],
+    classes: Classes,
+    settings: TrainSettings | None = None,
+    progress: Progress | None = None,
+    head_fitter: HeadFitter | None = None,
+) -> Model:
+    """Fit a model. `head_fitter`, if given, fits the teacher's head to the same frames."""
+    settings, progress = settings or TrainSettings(), progress or quietly
+    if not len(examples):
+        raise InputError("there are no frames to train on")
+    suitable_depth = 12 + round(2.8 * math.log2(max(len(classes) / 3, 1)))
+    settings = replace(settings, depth=settings.depth or suitable_depth)
+    rng = np.random.default_rng(settings.seed)
+    frames = Variations(examples, classes, settings, progress)
+    counts = count_labels(frames.kept, len(classes))
+    seen = counts.sum(axis=(1, 2)) > 0
+    if classes.road is not None and not seen[classes.road]:
+        raise InputError(f"no pixel is labelled road ({classes.road}); 255 means unlabelled")
+    if seen.sum() < 2:
+        raise InputError("the labels show fewer than two classes: there is nothing to tell apart")
+
+    features = resolve(FEATURE_SETS, settings.features).fit(frames, classes, rng)
+    learner = resolve(LEARNERS, settings.learner)
+    weights = _class_weights(frames, len(classes), settings.balance)
+    pool = _gather_samples(frames, features, weights, learner.label_patch, rng, progress)
+    classifier = learner.fit(partial(pool.draw, rng=rng), len(classes), settings, rng)
+
+    flat = np.mean([find_problem(Picture(example.image)) is not None for example in frames.kept])
+    parts = (classes, settings.features, features, settings.learner, classifier)
+    predictor = Predictor(*parts, expects_scene=classes == ROAD_SCENE or bool(flat < 0.01))
+    retained = min(len(pool), max(_SOURCE_BYTES // features.n_features, _MIN_SOURCE_SAMPLES))
+    head = head_fitter(frames.few(), classes, progress) if head_fitter else {}
+    source, notes = pool.draw(retained, rng), {"training_frames": len(examples)}
+    return Model(predictor.as_base(), scene_prior(counts), source, settings, head, notes)

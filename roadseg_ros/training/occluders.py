@@ -1,0 +1,78 @@
+"""Things to stand on a training frame's road, so that the forest meets them up close."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from roadseg_ros.classes import BACKGROUND
+from roadseg_ros.frame.example import Example
+
+Cutout = tuple[np.ndarray, np.ndarray]  # BGR pixels, and a uint8 mask of those that belong.
+
+
+def cut_obstacles(example: Example) -> list[Cutout]:
+    """The frame's marked obstacles that are large and compact enough to paste elsewhere."""
+    _, ids, stats, _ = cv2.connectedComponentsWithStats(example.obstacle_mask.astype(np.uint8))
+    cutouts = []
+    for i, (x, y, w, h, area) in enumerate(stats[1:], 1):
+        if area > 0.006 * ids.size and area > 0.45 * w * h and w < 2.5 * h:
+            box = np.s_[y : y + h, x : x + w]
+            cutouts.append((example.image[box].copy(), (ids[box] == i).astype(np.uint8)))
+    return cutouts
+
+
+def _draw_vehicle(rng: np.random.Generator) -> Cutout:
+    """A boxy rear view: body, window, lamps, plate, bumper and the dark gap underneath."""
+    w, h = 64, int(rng.uniform(48, 84))
+    paint = rng.uniform(15, 220) + rng.normal(0, rng.choice([4, 35]), 3)
+    shade = cv2.resize(rng.uniform(0.65, 1.25, (7, 3)), (w, h))
+    image = paint * shade[..., None]
+
+    def box(left: float, top: float, right: float, bottom: float, color: np.ndarray) -> None:
+        image[int(top * h) : int(bottom * h), int(left * w) : int(right * w)] = color
+
+    waist = rng.uniform(0.25, 0.45)
+    box(0.16, 0.06, 0.84, waist, rng.uniform(8, 110) * np.array([1.1, 1.05, 1]))
+    lamp = np.array([30, 30, 200]) * rng.uniform(0.3, 1.2)
+    box(0.03, waist + 0.08, 0.18, waist + 0.2, lamp)
+    box(0.82, waist + 0.08, 0.97, waist + 0.2, lamp)
+    box(0, 0.7, 1, 0.85, paint * rng.uniform(0.3, 1))
+    plate = rng.uniform(0.5, 0.72)
+    box(0.37, plate, 0.63, plate + 0.07, rng.uniform(90, 220) + rng.normal(0, 20, 3))
+    box(0, rng.uniform(0.8, 0.9), 1, 1, np.full(3, rng.uniform(3, 25)))
+    mask = np.zeros((h, w), np.uint8)
+    roof = rng.uniform(0, 0.18)
+    outline = np.array([(roof, 0), (1 - roof, 0), (1, waist), (1, 1), (0, 1), (0, waist)])
+    cv2.fillConvexPoly(mask, (outline * (w, h)).astype(np.int32), (1,))
+    image = cv2.GaussianBlur(image + rng.normal(0, 3, (h, w, 1)), (3, 3), 0.7)
+    return image.clip(0, 255).astype(np.uint8), mask
+
+
+def paste_occluder(
+    example: Example, road: int, cutouts: Sequence[Cutout], rng: np.random.Generator
+) -> None:
+    """Stand a cut-out or a drawn vehicle on the road, sized by its distance. Works in place."""
+    ys, xs = np.nonzero(example.labels[::4, ::4] == road)
+    if len(ys) < 50:
+        return
+    height, width = example.labels.shape
+    # Far places hold few pixels and most traffic.
+    foot = int(len(ys) * rng.uniform(0.1, 1) ** 2) - 1
+    x, y = 4 * int(xs[foot]), 4 * int(ys[foot])
+    if rng.random() < 0.5:
+        x = int(width * rng.normal(0.5, 0.08))
+    real = len(cutouts) > 0 and rng.random() < 0.75
+    pixels, mask = cutouts[int(rng.integers(len(cutouts)))] if real else _draw_vehicle(rng)
+    tall = (y - 4 * ys[0] + 0.04 * height) * rng.uniform(0.9, 1.8)
+    scale = tall / mask.shape[0]
+    wide = scale * rng.uniform(0.75, 1.1) * rng.choice([-1, 1])
+    move = np.array([[wide, 0, x - wide * mask.shape[1] / 2], [0, scale, y - tall]])
+    pixels = cv2.convertScaleAbs(pixels, alpha=rng.uniform(0.45, 1.4))
+    pixels = cv2.warpAffine(pixels, move, (width, height), borderMode=cv2.BORDER_REPLICATE)
+    inside = cv2.warpAffine(mask, move, (width, height))
+    cv2.copyTo(pixels, inside, example.image)
+    example.labels[inside > 0] = BACKGROUND
+    example.obstacle_mask[inside > 0] = True
