@@ -39,7 +39,7 @@ lint: $(call extras,ros dev)
 
 extras: $(call extras,crf teacher)
 
-models: $(call extras,teacher)
+models: $(call extras,network)
 	"$(BIN)/python" -m benchmarks.build_models
 
 accuracy: extras

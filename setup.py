@@ -37,9 +37,11 @@ setup(
     ],
     zip_safe=False,
     install_requires=[
+        "av>=14",
         "matplotlib>=3.5",
         "numba>=0.55",
         "numpy>=1.21",
+        "onnxruntime>=1.17",
         # Later wheels pull in NumPy 2, which breaks the cv_bridge of Humble and Jazzy.
         "opencv-python-headless>=4.5,<4.12",
         "pillow>=9",
@@ -57,9 +59,10 @@ setup(
             "ros-jazzy-std-srvs",
         ],
         "crf": ["pydensecrf2"],
+        "network": ["onnx", "torch", "transformers"],
         "teacher": ["torch", "transformers"],
         "test": TEST,  # colcon picks pytest when it finds it under this name
-        "dev": [*TEST, "mypy", "ruff"],
+        "dev": [*TEST, "mypy", "onnx", "ruff"],
     },
     entry_points={
         "console_scripts": [
