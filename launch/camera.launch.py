@@ -10,6 +10,7 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from roadseg_ros import topic_names
 from roadseg_ros.nodes import settings, tuning
 from roadseg_ros.nodes.support.process import BAD_SETTINGS
 
@@ -19,7 +20,7 @@ SPECS = {spec.name: spec for spec in settings.SHARED + settings.SEGMENTER + sett
 
 def generate_launch_description():
     arguments = [
-        ("image", "image", "The camera's topic"),
+        ("image", topic_names.IMAGE, "The camera's topic"),
         ("namespace", "", "One for each camera"),
         ("params_file", "", "A parameter file, such as a copy of config/params.yaml"),
         ("nodes", "both", "both, or segmenter or adapter where they are on two computers"),
@@ -70,7 +71,7 @@ def start(context):
                     name=f"{name}_node",
                     namespace=given["namespace"],
                     parameters=[*files, shared | values],
-                    remappings=[("image", given["image"])],
+                    remappings=[(topic_names.IMAGE, given["image"])],
                     output="screen",
                     respawn=True,
                     respawn_delay=2.0,

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from roadseg_ros import topic_names
 from roadseg_ros.nodes import reference, settings, tuning
 from roadseg_ros.nodes.support.worker import Worker
 
@@ -28,7 +29,7 @@ def test_the_parameter_file_gives_each_default_with_its_type():
 def test_rviz_shows_the_overlay_and_the_grid_in_the_grids_frame():
     view = yaml.safe_load((CHECKOUT / "config/roadseg.rviz").read_text())["Visualization Manager"]
     shown = {display["Topic"]["Value"] for display in view["Displays"] if "Topic" in display}
-    assert shown == {"segmentation/overlay", "segmentation/grid"}
+    assert shown == {topic_names.OVERLAY, topic_names.GRID}
     assert view["Global Options"]["Fixed Frame"] == settings.GroundSettings().grid_frame
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from roadseg_ros import topic_names
 from roadseg_ros.cli.options import add_group, progress, read_group
 from roadseg_ros.errors import InputError
 from roadseg_ros.settings import Group, setting
@@ -16,7 +17,7 @@ from roadseg_ros.settings import Group, setting
 class PlaySettings(Group):
     """How the frames are played."""
 
-    to: str = setting("image", "Topic to publish on, such as /front/image")
+    to: str = setting(topic_names.IMAGE, "Topic to publish on, such as /front/image")
     speed: float = setting(1.0, "Speed relative to the recording", 0.01, 100.0)
     rate: float = setting(0.0, "Frames a second; 0 is as recorded, or 10 for a folder", 0.0, 1000.0)
     loop: bool = setting(False, "Start again at the end")

@@ -9,7 +9,7 @@ from rig import OK, WARN, picture, view
 from sensor_msgs.msg import Image
 from std_msgs.msg import UInt8MultiArray
 
-from roadseg_ros import Segmenter
+from roadseg_ros import Segmenter, topic_names
 from roadseg_ros.classes import ROAD, SKY
 from roadseg_ros.model.model import Model
 from roadseg_ros.nodes import settings
@@ -41,7 +41,7 @@ def outputs_come_under_the_inputs_header(rig):
 def new_models_are_swapped_in_and_latched(rig):
     first = rig.adapt()
     assert rig.adapt() > first
-    with rig.listen(UInt8MultiArray, topics.MODEL, topics.LATCHED) as models:
+    with rig.listen(UInt8MultiArray, topic_names.MODEL, topics.LATCHED) as models:
         assert len(rig.wait_for(lambda: models, "the latched model")) == 1
     report = rig.status("segmenter", adapter="ok", model_generation=str(rig.settle()))
     assert float(report["model_age_s"]) >= 0
@@ -57,7 +57,7 @@ def bad_models_are_refused_and_the_old_one_stays(rig):
     flipped = bytearray(good)
     flipped[len(good) // 2] ^= 0xFF
     foreign = Model.load("offroad").predictor.to_bytes()
-    with rig.publisher(UInt8MultiArray, topics.MODEL, topics.LATCHED) as publisher:
+    with rig.publisher(UInt8MultiArray, topic_names.MODEL, topics.LATCHED) as publisher:
         for data in (b"", flipped, good[:-100], bytes(MAX_PREDICTOR_BYTES + 1), foreign):
             refused = int(rig.status("segmenter")["models_refused"])
             publisher.publish(topics.model_message(data))

@@ -12,7 +12,7 @@ from recordings import ENCODINGS, compressed_fields, image_fields
 from rig import ERROR, OK, picture, resized, view
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from roadseg_ros import Segmenter
+from roadseg_ros import Segmenter, topic_names
 from roadseg_ros.classes import ROAD, UNKNOWN
 from roadseg_ros.demo import scene
 from roadseg_ros.nodes.harness.player import frame_message
@@ -152,7 +152,10 @@ def test_a_bonnet_is_unknown_and_never_reaches_the_adapter(solo, tmp_path, how):
         "crop": {"crop_bottom": (0.2, 0.0)},
         "mask": {"mask": (f"{tmp_path}/bonnet.png", "")},
     }
-    with solo.tuned(**setting[how]), solo.listen(CompressedImage, topics.KEYFRAMES) as keyframes:
+    with (
+        solo.tuned(**setting[how]),
+        solo.listen(CompressedImage, topic_names.KEYFRAMES) as keyframes,
+    ):
         solo.repeat(lambda: solo.send_frame(frame), lambda: keyframes, "a keyframe")
         mask = solo.mask_of(frame)
     assert (mask[288:] == UNKNOWN).all()

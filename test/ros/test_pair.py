@@ -7,7 +7,7 @@ from scenarios import SCENARIOS
 from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import Header
 
-from roadseg_ros import Segmenter
+from roadseg_ros import Segmenter, topic_names
 from roadseg_ros.nodes.support import topics
 
 
@@ -36,7 +36,7 @@ def test_bad_keyframes_are_refused(pair):
         topics.keyframe_message(np.zeros((2000, 2000, 4), np.uint8), Header()),
         topics.keyframe_message(np.zeros((24, 32), np.uint8), Header()),
     ]
-    with pair.publisher(CompressedImage, topics.KEYFRAMES, topics.RELIABLE) as publisher:
+    with pair.publisher(CompressedImage, topic_names.KEYFRAMES, topics.RELIABLE) as publisher:
         pair.repeat(
             lambda: publisher.publish(bad[0]), lambda: pair.adapter["keyframes_refused"] != "0"
         )
@@ -58,7 +58,7 @@ def test_a_flood_of_keyframes_is_dropped_not_queued(pair):
         topics.keyframe_message(segmenter.keyframe(picture(n)), Header()) for n in range(12)
     ]
     dropped = pair.status("adapter")["keyframes_dropped"]
-    with pair.publisher(CompressedImage, topics.KEYFRAMES) as publisher:
+    with pair.publisher(CompressedImage, topic_names.KEYFRAMES) as publisher:
         pair.repeat(flood, lambda: pair.adapter["keyframes_dropped"] != dropped, "a drop")
     pair.settle()
     assert int(pair.adapter["keyframes_dropped"]) > int(dropped)

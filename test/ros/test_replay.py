@@ -11,8 +11,8 @@ from rig import picture
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage
 
+from roadseg_ros import topic_names
 from roadseg_ros.nodes.harness.player import frame_message
-from roadseg_ros.nodes.support import topics
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +50,7 @@ def test_all_goes_on_while_simulated_time_is_absent_paused_or_jumps_back(replay)
 
 
 def test_keyframes_follow_the_stamps_at_any_speed_and_through_a_loop(replay):
-    with replay.listen(CompressedImage, topics.KEYFRAMES) as keyframes:
+    with replay.listen(CompressedImage, topic_names.KEYFRAMES) as keyframes:
         replay.repeat(replay.send_frame, lambda: keyframes, "a keyframe")
         for start in (7000, 6000):
             for tenth in range(30):

@@ -11,6 +11,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 
+from roadseg_ros import topic_names
 from roadseg_ros.errors import InputError
 from roadseg_ros.io.frames.base import Frame, Source
 from roadseg_ros.io.frames.bit_depth import BitScaler
@@ -18,9 +19,7 @@ from roadseg_ros.io.frames.messages import DepthImageError, decode_compressed, d
 
 IMAGE, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 _DECODERS = {IMAGE: decode_image, COMPRESSED: decode_compressed}
-_OUR_TOPICS = tuple(
-    f"/segmentation/{name}" for name in ("mask", "confidence", "color", "overlay", "keyframes")
-)
+_OUR_TOPICS = tuple(f"/{name}" for name in topic_names.OUR_IMAGES)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ import numpy as np
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
+from roadseg_ros import topic_names
 from roadseg_ros.classes import Classes
 from roadseg_ros.frame.paint import overlay
 from roadseg_ros.io.frames.bag import COMPRESSED, IMAGE
@@ -23,9 +24,9 @@ if TYPE_CHECKING:
     from roadseg_ros.segmenter import Segmentation
 
 TOPICS = {
-    "/segmentation/mask": IMAGE,
-    "/segmentation/confidence": IMAGE,
-    "/segmentation/overlay/compressed": COMPRESSED,
+    f"/{topic_names.MASK}": IMAGE,
+    f"/{topic_names.CONFIDENCE}": IMAGE,
+    f"/{topic_names.OVERLAY}{topic_names.COMPRESSED_SUFFIX}": COMPRESSED,
 }
 
 

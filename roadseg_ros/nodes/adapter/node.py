@@ -13,6 +13,7 @@ from sensor_msgs.msg import CompressedImage
 from std_msgs.msg import UInt8MultiArray
 from std_srvs.srv import Trigger
 
+from roadseg_ros import topic_names
 from roadseg_ros.adaptation.adapter import Adapter
 from roadseg_ros.adaptation.store import Store
 from roadseg_ros.errors import InputError
@@ -56,11 +57,11 @@ class AdapterNode(ManagedNode):
 
     def activate(self) -> None:
         # Advertised only while active, which is how the segmenter knows that we are.
-        self._models = self.create_publisher(UInt8MultiArray, topics.MODEL, topics.LATCHED)
+        self._models = self.create_publisher(UInt8MultiArray, topic_names.MODEL, topics.LATCHED)
         self._worker.order(self._learner.announce)
         self._heard_at = time.monotonic()
         self._keyframes = self.create_subscription(
-            CompressedImage, topics.KEYFRAMES, self._on_keyframe, topics.RELIABLE
+            CompressedImage, topic_names.KEYFRAMES, self._on_keyframe, topics.RELIABLE
         )
 
     def deactivate(self) -> None:

@@ -14,6 +14,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
+from roadseg_ros import topic_names
 from roadseg_ros.nodes.harness.graph import NodeProcess
 from roadseg_ros.nodes.harness.player import frame_message
 from roadseg_ros.nodes.support import topics
@@ -44,14 +45,14 @@ class Client:
     def __init__(self, node: Node) -> None:
         self.node = node
         self.watched: list[NodeProcess] = []
-        self.camera = node.create_publisher(Image, "image", topics.RELIABLE)
+        self.camera = node.create_publisher(Image, topic_names.IMAGE, topics.RELIABLE)
         self.masks: dict[int, Image] = {}  # By stamp in nanoseconds, until they are taken out.
         self.segmenter: dict[str, Any] = {}  # The newest diagnostics of each node.
         self.adapter: dict[str, Any] = {}
         self.executor = SingleThreadedExecutor(context=node.context)
         self.executor.add_node(node)
-        node.create_subscription(Image, topics.MASK, self.on_mask, 30)
-        node.create_subscription(DiagnosticArray, topics.DIAGNOSTICS, self._on_diagnostics, 10)
+        node.create_subscription(Image, topic_names.MASK, self.on_mask, 30)
+        node.create_subscription(DiagnosticArray, topic_names.DIAGNOSTICS, self._on_diagnostics, 10)
 
     def wait_for(self, condition: Callable[[], T], what: str, timeout: float = 120.0) -> T:
         """The first true value of `condition`."""

@@ -10,8 +10,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
+from roadseg_ros import topic_names
+
 _IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
-_SUFFIX = "/compressed"
 
 
 class Follower:
@@ -60,20 +61,20 @@ class Camera:
 
     def __init__(self, node: Node, on_frame: Callable[[Any, dict[str, Any]], None]) -> None:
         self._node = node
-        self._named = node.resolve_topic_name("image")
-        self.base = self._named.removesuffix(_SUFFIX) or self._named
+        self._named = node.resolve_topic_name(topic_names.IMAGE)
+        self.base = self._named.removesuffix(topic_names.COMPRESSED_SUFFIX) or self._named
         self.topic = self._named
         self.info: CameraInfo | None = None
-        self.info_topic = node.resolve_topic_name("camera_info")
-        if self.info_topic == node.resolve_topic_name("camera_info", only_expand=True):
-            self.info_topic = self.base.rpartition("/")[0] + "/camera_info"
+        self.info_topic = node.resolve_topic_name(topic_names.CAMERA_INFO)
+        if self.info_topic == node.resolve_topic_name(topic_names.CAMERA_INFO, only_expand=True):
+            self.info_topic = f"{self.base.rpartition('/')[0]}/{topic_names.CAMERA_INFO}"
         self.frames = Follower(node, on_frame)
         self._infos = Follower(node, self._on_info)
         self._kind: type = Image
 
     def connect(self, transport: str, wants_info: bool) -> None:
         """Bring the subscriptions in line with the ROS graph."""
-        compressed = (self.base + _SUFFIX, CompressedImage)
+        compressed = (self.base + topic_names.COMPRESSED_SUFFIX, CompressedImage)
         if transport == "auto":
             published = self._published(self._named) or self._published(compressed[0])
             self.topic, self._kind = published or (self.topic, self._kind)
@@ -97,7 +98,7 @@ class Camera:
             topic
             for topic, types in self._node.get_topic_names_and_types()
             if _IMAGE_TYPES.keys() & types
-            and "/segmentation/" not in topic
+            and f"/{topic_names.OUTPUTS}/" not in topic
             and self._node.count_publishers(topic)
         ]
         return f"waiting for frames on {self.topic}; image topics: {', '.join(others) or 'none'}"

@@ -10,6 +10,7 @@ import numpy as np
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header, UInt8MultiArray
 
+from roadseg_ros import topic_names
 from roadseg_ros.adaptation.keyframes import KeyframeClock
 from roadseg_ros.errors import InputError
 from roadseg_ros.geometry.ground import GroundSettings
@@ -33,7 +34,7 @@ class SegmenterNode(ManagedNode):
         super().__init__("segmenter_node", settings.SEGMENTER)
         self._camera = Camera(self, self._on_frame)
         self._outputs = Outputs(self)
-        self._keyframes = self.advertise(CompressedImage, topics.KEYFRAMES)
+        self._keyframes = self.advertise(CompressedImage, topic_names.KEYFRAMES)
         self._encoder, self._validator = Worker(self.warn, depth=4), Worker(self.warn)
         self._troubles: dict[str, str] = {}  # What is wrong now with the frame, model or grid.
         self._adapter_seen = False
@@ -58,7 +59,7 @@ class SegmenterNode(ManagedNode):
         self._meter, self._scaler = Meter(), BitScaler()
         self._outputs.publish_classes(self._segmenter.classes)
         self._models = self.create_subscription(
-            UInt8MultiArray, topics.MODEL, self._on_model, topics.LATCHED
+            UInt8MultiArray, topic_names.MODEL, self._on_model, topics.LATCHED
         )
         self._connect()
         self.get_logger().info(f"labelling {self._camera.topic} with {self.values['model']}")

@@ -11,6 +11,7 @@ from nav_msgs.msg import OccupancyGrid
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
+from roadseg_ros import topic_names
 from roadseg_ros.classes import UNKNOWN, Classes
 from roadseg_ros.errors import InputError
 from roadseg_ros.frame.paint import colorize, overlay
@@ -30,14 +31,14 @@ _ground_grid = lru_cache(maxsize=1)(GroundGrid)
 
 class Outputs:
     def __init__(self, node: ManagedNode) -> None:
-        self._mask = node.advertise(Image, topics.MASK)
-        self._confidence = node.advertise(Image, "segmentation/confidence")
-        self._color = node.advertise(Image, "segmentation/color")
-        self._overlay = node.advertise(Image, "segmentation/overlay")
-        self._info = node.advertise(CameraInfo, "segmentation/camera_info")
-        self._grid = node.advertise(OccupancyGrid, "segmentation/grid")
+        self._mask = node.advertise(Image, topic_names.MASK)
+        self._confidence = node.advertise(Image, topic_names.CONFIDENCE)
+        self._color = node.advertise(Image, topic_names.COLOR)
+        self._overlay = node.advertise(Image, topic_names.OVERLAY)
+        self._info = node.advertise(CameraInfo, topic_names.MASK_INFO)
+        self._grid = node.advertise(OccupancyGrid, topic_names.GRID)
         self._label_info = LabelInfo and node.advertise(
-            LabelInfo, "segmentation/label_info", topics.LATCHED
+            LabelInfo, topic_names.LABEL_INFO, topics.LATCHED
         )
 
     @property

@@ -19,6 +19,7 @@ from rclpy.parameter import Parameter
 from rclpy.publisher import Publisher, PublisherEventCallbacks
 from rclpy.qos import QoSProfile
 
+from roadseg_ros import topic_names
 from roadseg_ros.errors import InputError
 from roadseg_ros.nodes import settings
 from roadseg_ros.nodes.support import parameters, topics
@@ -50,7 +51,7 @@ class ManagedNode(LifecycleNode):
         self.state = "unconfigured"
         self._failure = ""
         self._warned: dict[str, float] = {}
-        self._diagnostics = self.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, 10)
+        self._diagnostics = self.create_publisher(DiagnosticArray, topic_names.DIAGNOSTICS, 10)
         self.add_on_set_parameters_callback(self._on_parameters)
         # A steady clock, because simulated time may be paused or never arrive.
         self._timer = self.create_timer(

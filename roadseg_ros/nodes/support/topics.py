@@ -1,4 +1,4 @@
-"""The topics between the nodes, their quality of service, and arrays as messages."""
+"""What goes over the topics: their quality of service, and arrays as messages."""
 
 from __future__ import annotations
 
@@ -11,11 +11,6 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header, UInt8MultiArray
 
 from roadseg_ros.errors import InputError
-
-MASK = "segmentation/mask"
-KEYFRAMES = "segmentation/keyframes"
-MODEL = "segmentation/model"
-DIAGNOSTICS = "/diagnostics"
 
 RELIABLE = QoSProfile(depth=5)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -1,0 +1,22 @@
+"""The name of every topic, for the nodes, the launch files and the bags that we read and write.
+
+Names without a leading slash are relative to the camera's namespace.
+"""
+
+IMAGE = "image"
+CAMERA_INFO = "camera_info"
+DIAGNOSTICS = "/diagnostics"
+
+OUTPUTS = "segmentation"
+MASK = f"{OUTPUTS}/mask"
+CONFIDENCE = f"{OUTPUTS}/confidence"
+COLOR = f"{OUTPUTS}/color"
+OVERLAY = f"{OUTPUTS}/overlay"
+MASK_INFO = f"{OUTPUTS}/{CAMERA_INFO}"
+GRID = f"{OUTPUTS}/grid"
+LABEL_INFO = f"{OUTPUTS}/label_info"
+KEYFRAMES = f"{OUTPUTS}/keyframes"
+MODEL = f"{OUTPUTS}/model"
+
+OUR_IMAGES = (MASK, CONFIDENCE, COLOR, OVERLAY, KEYFRAMES)  # None of these is a camera.
+COMPRESSED_SUFFIX = "/compressed"  # Where image_transport puts a topic's JPEG or PNG form.
