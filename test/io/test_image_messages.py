@@ -14,6 +14,8 @@ from PIL import Image
 from recordings import BAYER, ENCODINGS, YUV, compressed_fields, image_fields, street
 
 from roadseg_ros.errors import InputError
+from roadseg_ros.frame.picture import Picture
+from roadseg_ros.frame.usability import find_problem
 from roadseg_ros.io.frames.bit_depth import BitScaler
 from roadseg_ros.io.frames.messages import decode_compressed, decode_image
 
@@ -52,20 +54,59 @@ def test_sensors_of_fewer_than_16_bits(encoding, bits):
     assert difference(frame, full) <= (0.2 if encoding.startswith("bayer") else 0)
 
 
+TEN_BITS = GREY.astype(np.uint16) * 4
+
+
 @pytest.mark.parametrize("peaks", [(990, 1060), (1000, 4095), (4000, 4200)])
-def test_brightness_does_not_flicker_with_the_peak(peaks):
+def test_brightness_does_not_flicker_with_a_blinking_light(peaks):
     scaler, levels = BitScaler(), []
     for peak in peaks * 5:
-        samples = np.full((4, 4), 500, np.uint16)
-        samples[0, 0] = peak
-        levels.append(int(scaler(samples)[2, 2]))
-    assert max(levels[1:]) - min(levels[1:]) <= 3
+        samples = TEN_BITS.copy()
+        samples[10:20, 10:20] = peak
+        levels.append(int(scaler(samples)[100, 80]))
+    assert max(levels[3:]) - min(levels[3:]) <= 3
 
 
-def test_a_garbled_frame_does_not_darken_the_camera_for_good():
-    scaler, samples = BitScaler(), np.full((2, 2), 1000, np.uint16)
-    scaler(np.full((2, 2), 65535, np.uint16))
-    assert [scaler(samples) for _ in range(900)][-1].max() == 250
+@pytest.mark.parametrize("place", [np.s_[60, 80], np.s_[0, 0], np.s_[0], np.s_[:, 40]])
+def test_hot_pixels_change_no_others(place):
+    scaler, hot, clean = BitScaler(), TEN_BITS.copy(), GREY.copy()
+    hot[place], clean[place] = 65535, 255
+    assert all(np.array_equal(scaler(hot), clean) for _ in range(3))
+    assert np.array_equal(scaler(TEN_BITS), GREY)
+
+
+@pytest.mark.parametrize("before", [0, 1, 5])
+def test_a_garbled_frame_changes_no_other(before):
+    scaler = BitScaler()
+    for samples in [TEN_BITS] * before + [TEN_BITS * 64]:
+        scaler(samples)
+    assert np.array_equal(scaler(TEN_BITS), GREY)
+
+
+def test_a_light_that_is_gone_is_forgotten():
+    scaler = BitScaler()
+    for samples in [TEN_BITS * 64] * 3 + [TEN_BITS] * 1200:
+        frame = scaler(samples)
+    assert np.array_equal(frame, GREY)
+
+
+@pytest.mark.parametrize(("floor", "width"), [(22000, 1020), (7800, 400), (60000, 3000)])
+def test_a_narrow_band_of_counts_is_stretched(floor, width):
+    clean = cv2.normalize(GREY, None, 0, 255, cv2.NORM_MINMAX)
+    samples = (floor + clean * (width / 255)).astype(np.uint16)
+    samples[5, 5], samples[100:108, 100:108], clean[100:108, 100:108] = 0, 65535, 255
+    frame = BitScaler()(samples)
+    assert difference(frame, clean) < 8 and (frame[5, 5], frame[100, 100]) == (0, 255)
+    assert find_problem(Picture(cv2.resize(np.dstack([frame] * 3), (320, 240)))) is None
+
+
+@pytest.mark.parametrize("level", [64, 4096, 22000, 65535])
+@pytest.mark.parametrize("noise", [0, 3, 200])
+def test_a_covered_lens_is_not_stretched_into_a_scene(level, noise):
+    shading = np.linspace(1, 0.95, 320)
+    samples = np.random.default_rng(0).normal(level * shading, min(noise, level / 20), (240, 320))
+    frame = BitScaler()(samples.clip(0, 65535).astype(np.uint16))
+    assert find_problem(Picture(np.dstack([frame] * 3))) is not None
 
 
 @pytest.mark.parametrize("encoding", ["bgr8", "mono8"])
@@ -146,10 +187,35 @@ def test_compressed_in_rgb_order():
 
 
 @pytest.mark.parametrize("pattern", BAYER)
-def test_a_compressed_mosaic_is_demosaiced(pattern):
+@pytest.mark.parametrize("stored", ["", "{}8"])
+def test_a_compressed_mosaic_is_demosaiced(pattern, stored):
     mosaic = np.frombuffer(image_fields(PICTURE, f"{pattern}8").data, np.uint8).reshape(GREY.shape)
-    message = compressed_fields(mosaic, f"{pattern}8; jpeg compressed ")
+    message = compressed_fields(mosaic, f"{pattern}8; jpeg compressed {stored.format(pattern)}")
     assert difference(decode_compressed(message), PICTURE) < 3
+
+
+@pytest.mark.parametrize("original", ["bayer_rggb8", "bayer_gbrg16"])
+def test_a_mosaic_that_was_made_grey_stays_grey(original):
+    message = compressed_fields(GREY, f"{original}; jpeg compressed mono8")
+    assert difference(decode_compressed(message), GREY) < 1
+
+
+@pytest.mark.parametrize("encoding", ["yuv422", "yuv422_yuy2", "rgb8", "mono8", "nv12"])
+@pytest.mark.parametrize("padded", [False, True])
+def test_a_jpeg_under_a_raw_encoding(encoding, padded):
+    message, jpeg = image_fields(PICTURE, encoding), compressed_fields(PICTURE).data
+    size = len(message.data) if padded else 0
+    message.data = array("B", jpeg.ljust(size, b"\0"))
+    assert difference(decode_image(message), PICTURE) < 2
+    message.data = jpeg[:-900].ljust(size, b"\0")
+    with pytest.raises(InputError, match="truncated"):
+        decode_image(message)
+
+
+def test_pixels_that_begin_like_a_jpeg_stay_pixels():
+    picture = PICTURE.copy()
+    picture[0, 0] = (0xFF, 0xD8, 0xFF)
+    assert np.array_equal(decode_image(image_fields(picture)), picture)
 
 
 def test_compressed_grey_alpha_and_ten_bits():

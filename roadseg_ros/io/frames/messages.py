@@ -67,6 +67,8 @@ def decode_image(message: Any, scaler: BitScaler | None = None) -> np.ndarray:
     encoding = _ALIASES.get(encoding, encoding)
     if encoding in _DEPTH:
         raise DepthImageError(message.encoding)
+    if _holds_jpeg(message, encoding):
+        return _decode_picture(message.data, scaler, f"encoding {message.encoding!r}")
     if encoding not in _PACKED and encoding not in _PLANAR:
         raise InputError(f"the encoding {message.encoding!r} is not supported")
     check_size(message.width, message.height)
@@ -91,6 +93,29 @@ def decode_image(message: Any, scaler: BitScaler | None = None) -> np.ndarray:
     # Alpha is dropped first: an opaque 65,535 would hide that the colours have fewer bits.
     frame = samples if conversion is None else cv2.cvtColor(samples, conversion)
     return (scaler or BitScaler())(frame)
+
+
+def _holds_jpeg(message: Any, encoding: str) -> bool:
+    """Whether a driver passed on its camera's JPEG under a raw encoding, as usb_cam can."""
+    if bytes(message.data[:3]) != b"\xff\xd8\xff":
+        return False
+    if encoding in ("uyvy", "yuyv"):  # As pixels, these bytes would be no colour that exists.
+        return True
+    from roadseg_ros.io.frames.pictures import open_picture
+
+    try:
+        return open_picture(bytes(message.data)).size == (message.width, message.height)
+    except InputError:
+        return bytes(message.data[6:10]) in (b"JFIF", b"AVI1", b"Exif")
+
+
+def _decode_picture(data: Any, scaler: BitScaler | None, marked_as: str) -> np.ndarray:
+    from roadseg_ros.io.frames.pictures import decode_picture  # raw cameras need not load Pillow
+
+    try:
+        return decode_picture(bytes(data), scaler)
+    except InputError as error:
+        raise InputError(f"{error} ({marked_as})") from error
 
 
 def _rows(data: np.ndarray, count: int, length: int, step: int) -> np.ndarray:
@@ -127,17 +152,13 @@ def _decode_planar(message: Any, encoding: str, data: np.ndarray) -> np.ndarray:
 
 def decode_compressed(message: Any, scaler: BitScaler | None = None) -> np.ndarray:
     """The frame of a CompressedImage. The data tells the codec, the format string the colours."""
-    from roadseg_ros.io.frames.pictures import decode_picture  # raw cameras need not load Pillow
-
     original, _, stored = (part.strip() for part in message.format.lower().partition(";"))
     if original in _DEPTH or "compresseddepth" in original + stored:
         raise DepthImageError(message.format)
-    try:
-        frame = decode_picture(bytes(message.data), scaler, cv2.IMREAD_IGNORE_ORIENTATION)
-    except InputError as error:
-        raise InputError(f"{error} (format {message.format!r})") from error
+    frame = _decode_picture(message.data, scaler, f"format {message.format!r}")
     mosaic = _BAYER.get(original.rstrip("0123456789"))
-    if mosaic is not None and frame.ndim == 2:
+    # In "bayer_rggb8; jpeg compressed mono8", image_transport has demosaiced already.
+    if mosaic is not None and frame.ndim == 2 and "mono" not in stored:
         return cv2.cvtColor(frame, mosaic)
     if "compressed rgb" in stored and frame.ndim == 3:
         return cv2.cvtColor(frame, cv2.COLOR_RGB2BGR)

@@ -14,7 +14,9 @@ from PIL import Image, JpegImagePlugin
 
 from roadseg_ros.errors import InputError
 from roadseg_ros.io.frames.bit_depth import BitScaler
+from roadseg_ros.io.frames.torn_jpeg import is_torn
 from roadseg_ros.support.limits import check_size
+from roadseg_ros.support.orientation import upright
 
 LOSSLESS_SUFFIXES = (".png", ".bmp", ".tif", ".tiff", ".pgm", ".ppm")
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".webp", *LOSSLESS_SUFFIXES)
@@ -72,19 +74,24 @@ def open_picture(data: bytes) -> Image.Image:
     return picture
 
 
-def decode_picture(data: bytes, scaler: BitScaler | None = None, flags: int = 0) -> np.ndarray:
-    """An encoded picture as a BGR or grey uint8 frame. `flags` go to `cv2.imdecode`."""
-    kind = open_picture(data).format
-    flags |= cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
+def decode_picture(data: bytes, scaler: BitScaler | None = None) -> np.ndarray:
+    """An encoded picture as a BGR or grey uint8 frame, as it is stored."""
+    picture = open_picture(data)
+    flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
     frame = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     if frame is None:
-        raise InputError(f"the {kind} data is damaged or truncated")
+        raise InputError(f"the {picture.format} data is damaged or truncated")
     if frame.dtype not in (np.uint8, np.uint16):
         raise InputError(f"the picture has {frame.dtype} samples, as a depth image does")
+    if isinstance(picture, JpegImagePlugin.JpegImageFile) and picture.fp:
+        start, progressive = picture.fp.tell(), "progressive" in picture.info
+        if is_torn(data, start, frame, progressive):
+            raise InputError("the JPEG data is torn: part of the picture is missing")
     return (scaler or BitScaler())(frame)
 
 
 def read_picture(path: Path, scaler: BitScaler | None = None) -> np.ndarray:
     """A picture file as a frame, turned as its EXIF tag says. Errors name the file."""
     with naming(path):
-        return decode_picture(path.read_bytes(), scaler)
+        data = path.read_bytes()
+        return upright(decode_picture(data, scaler), data)
