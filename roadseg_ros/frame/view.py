@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 import numpy as np
 
 from roadseg_ros.errors import InputError
+from roadseg_ros.frame.mask_file import read_mask
 from roadseg_ros.frame.picture import HEIGHT, WIDTH, shrink
 from roadseg_ros.settings import ViewSettings
 from roadseg_ros.support.limits import check_size
@@ -28,24 +28,6 @@ def check_frame(frame: np.ndarray) -> None:
         raise InputError("the frame is a single pixel")
 
 
-def _read_mask(name: str) -> np.ndarray:
-    """255 where the mask file lets the scene through: neither dark nor transparent."""
-    path = Path(name).expanduser()
-    image = cv2.imread(str(path), cv2.IMREAD_UNCHANGED) if path.is_file() else None
-    if image is None:
-        raise InputError(f"mask: {path} is not an image file")
-    image = np.atleast_3d(image)
-    levels = image[..., :3].max(axis=2)
-    shown = levels > levels.max() // 2
-    if image.shape[2] == 4 and not image[..., 3].all():
-        clear = image[..., 3] == 0
-        # Black painted on a clear layer hides; so does a hole erased from a white one.
-        shown = shown & ~clear if (shown & ~clear).any() else clear
-    if not shown.any():
-        raise InputError(f"mask: {path} is black all over, which would hide the whole picture")
-    return shown.astype(np.uint8) * 255
-
-
 @dataclass(frozen=True)
 class Window:
     """The part of a frame that shows the scene, with the masked pixels inside that part."""
@@ -63,7 +45,7 @@ class View:
         self._turns = settings.rotation // 90
         upright = [settings.crop_top, settings.crop_right, settings.crop_bottom, settings.crop_left]
         self._crops = upright[self._turns :] + upright[: self._turns]
-        self._mask = _read_mask(settings.mask) if settings.mask else None
+        self._mask = read_mask(settings.mask) if settings.mask else None
         self._window: Window | None = None
 
     def window(self, frame: np.ndarray) -> Window:
