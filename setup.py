@@ -7,7 +7,7 @@ from setuptools import find_packages, setup
 
 manifest = ElementTree.parse("package.xml").getroot()
 NAME = manifest.findtext("name")
-TEST = ["pytest>=6.2", "hypothesis", "psutil", "pyyaml", "mcap", "mcap-ros2-support"]
+TEST = ["pytest>=6.2", "hypothesis", "psutil", "mcap", "mcap-ros2-support"]
 
 
 def shared(*folders):
@@ -37,7 +37,8 @@ setup(
     ],
     zip_safe=False,
     install_requires=[
-        "av>=14",
+        "av>=14.1",
+        "lz4",
         "matplotlib>=3.5",
         "numba>=0.55",
         "numpy>=1.21",
@@ -45,9 +46,11 @@ setup(
         # Later wheels pull in NumPy 2, which breaks the cv_bridge of Humble and Jazzy.
         "opencv-python-headless>=4.5,<4.12",
         "pillow>=9",
+        "pyyaml",
         "rosbags>=0.11",
         "scikit-learn",
         "tqdm",
+        "zstandard>=0.17",
     ],
     extras_require={
         # Community wheels of ROS 2 Jazzy, for a machine that has no ROS.
