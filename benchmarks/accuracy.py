@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 from benchmarks.build_models import build, data_folder
 from benchmarks.tables import write_table
 from roadseg_ros.adaptation.adapter import Adapter
-from roadseg_ros.adaptation.recipe import choose_recipe
+from roadseg_ros.adaptation.rules.choice import choose_rule
 from roadseg_ros.adaptation.sources.dinov2 import Teacher, load_network
 from roadseg_ros.adaptation.stream import AdaptiveSegmenter
 from roadseg_ros.classes import ROAD, ROAD_SCENE
@@ -50,10 +50,11 @@ def frames(stream):
     return list(Dataset(data_folder() / stream))
 
 
-def player(base, seed=0, recipe=None, teacher=None, **settings):
+def player(base, seed=0, constants=None, teacher=None, **settings):
     adapt = AdaptSettings(seed=seed, teacher=teacher is not None, **settings)
     stream = AdaptiveSegmenter(base)
-    stream.adapter = Adapter(base, adapt, replace(choose_recipe(adapt), **recipe or {}), teacher)
+    rule = replace(choose_rule(base, adapt, lambda _: teacher), **constants or {})
+    stream.adapter = Adapter(base, adapt, rule)
     return stream
 
 
@@ -134,7 +135,7 @@ def paper_table(pool):
 
 def weights_table(pool):
     variants = {
-        "16 particles, uniform weights": {"recipe": {"sharpness": 0}},
+        "16 particles, uniform weights": {"constants": {"sharpness": 0}},
         "One particle": {"particles": 1},
         "`--adapt naive`": {"adapt": "naive"},
         "`--adapt prior`": {"adapt": "prior"},

@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.timing import once, onnx_session, pictures, side_by_side
-from roadseg_ros.adaptation.recipe import choose_recipe
+from roadseg_ros.adaptation.rules.choice import choose_rule
 from roadseg_ros.adaptation.stream import AdaptiveSegmenter
 from roadseg_ros.frame.picture import Picture, shrink
 from roadseg_ros.learners.forest import Forest
@@ -107,9 +107,9 @@ def update_rows(data, model):
         assert stream.adapter.status.generation == generation + 1
     early, late = np.median(times[10:30]), np.median(times[-20:])
 
-    recipe = choose_recipe(AdaptSettings())
-    size = Forest.as_one_of(recipe.particles, LearnerSettings(samples=recipe.tree_samples))
-    retraining = sum(once(reference, size, model.source)[1] for _ in range(recipe.particles))
+    rule = choose_rule(model, AdaptSettings())
+    size = Forest.as_one_of(rule.particles, LearnerSettings(samples=rule.tree_samples))
+    retraining = sum(once(reference, size, model.source)[1] for _ in range(rule.particles))
     yield (
         "One update: 10 keyframes, 16 particles",
         f"Retraining 16 scikit-learn forests of the particles' size: {retraining:.1f} s",

@@ -95,7 +95,7 @@ def frozen(model, refine):
 
 def score(segment, classes, examples):
     """The scores on full-size labels, and the CPU seconds that each frame took."""
-    confusion, seconds = Confusion(len(classes), classes.road), []
+    confusion, seconds = Confusion(len(classes), classes.drivable), []
     for example in examples:
         start = time.process_time()
         labels = segment(example.image).labels

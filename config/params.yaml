@@ -59,7 +59,7 @@
     batch: 10
     # Particles of the Bayesian update (1 to 64)
     particles: 16
-    # Run the Bayesian update as published, with 5 particles
+    # Run the Bayesian update as in the paper, with 5 particles
     paper: false
     # Seed that makes a run repeatable (0 to 2147483647)
     seed: 0

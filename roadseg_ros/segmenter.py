@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from roadseg_ros.classes import UNKNOWN, Classes
 from roadseg_ros.errors import ModelError
+from roadseg_ros.frame.keyframe import Keyframe
 from roadseg_ros.frame.picture import HEIGHT, WIDTH, Picture, halve
 from roadseg_ros.frame.usability import find_problem
 from roadseg_ros.frame.view import View, place
@@ -94,13 +94,12 @@ class Segmenter:
         result = self._helper.submit(confidence).result if self._helper else confidence
         return upsample_labels(probabilities, labels, greys, frame), result()
 
-    def keyframe(self, frame: np.ndarray) -> np.ndarray:
-        """What the adapter learns from: the picture as BGRA, with alpha 0 where it is masked."""
+    def keyframe(self, frame: np.ndarray, stamp_ns: int | None = None) -> Keyframe:
+        """What the adapter learns from."""
         window = self._view.window(frame)
-        keyframe = cv2.cvtColor(self._view.picture(frame, window), cv2.COLOR_BGR2BGRA)
-        if window.hidden_in_picture is not None:
-            keyframe[..., 3] = ~window.hidden_in_picture
-        return keyframe
+        hidden = window.hidden_in_picture
+        valid = np.ones((HEIGHT, WIDTH), bool) if hidden is None else hidden == 0
+        return Keyframe(self._view.picture(frame, window), valid, stamp_ns)
 
     def swap(self, predictor: Predictor) -> None:
         """Use a descendant of the same base model from the next frame on."""

@@ -5,7 +5,8 @@ ROS parameters, command-line options and the reference tables derive from `descr
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields
+import math
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from roadseg_ros.errors import InputError
@@ -102,11 +103,16 @@ class AdaptSettings(Group):
     adapt: str = setting("bayes", "Update rule", choices=("none", "naive", "prior", "bayes"))
     batch: int = setting(10, "Keyframes in one update", 1, 100)
     particles: int = setting(16, "Particles of the Bayesian update", 1, 64)
-    paper: bool = setting(False, "Run the Bayesian update as published, with 5 particles")
+    paper: bool = setting(False, "Run the Bayesian update as in the paper, with 5 particles")
     keyframe_rate: float = setting(2.0, "Keyframes a second, of a camera or video", 0.01, 30.0)
     seed: int = setting(0, "Seed that makes a run repeatable", 0, 2**31 - 1)
     teacher: bool = setting(False, "Let DINOv2 guide the update (needs the teacher extra)")
     teacher_model: str = setting(*_TEACHER_MODEL)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.teacher and self.adapt == "naive":
+            raise InputError("the naive rule has no prior for a teacher to guide: adapt with bayes")
 
 
 @dataclass(frozen=True)
@@ -133,6 +139,10 @@ class TrainSettings(LearnerSettings):
     seed: int = setting(0, "Seed that makes a run repeatable", 0, 2**31 - 1)
     teacher: bool = setting(False, "Also fit the teacher's head (needs the teacher extra)")
     teacher_model: str = setting(*_TEACHER_MODEL)
+
+    def for_classes(self, count: int) -> TrainSettings:
+        """The same, with a depth of 0 replaced by one that suits this many classes."""
+        return replace(self, depth=self.depth or 12 + round(2.8 * math.log2(max(count / 3, 1))))
 
 
 PAPER_TRAINING: dict[str, Any] = {

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from roadseg_ros.classes import BACKGROUND, ROAD, SKY, UNKNOWN
+from roadseg_ros.classes import BACKGROUND, ROAD, ROAD_SCENE, SKY, UNKNOWN
 from roadseg_ros.errors import InputError
 from roadseg_ros.geometry.ground import FREE, OCCUPIED, UNSEEN, GroundGrid, GroundSettings, Lens
 
@@ -33,7 +33,7 @@ def assert_is_the_road(grid):
 
 
 def test_the_grid_has_the_roads_true_place_and_size():
-    assert_is_the_road(GroundGrid(LENS, GROUND, (480, 640)).occupancy(render(), ROAD))
+    assert_is_the_road(GroundGrid(LENS, GROUND, (480, 640)).occupancy(render(), ROAD_SCENE))
 
 
 @pytest.mark.parametrize("model", ["plumb_bob", "equidistant"])
@@ -42,12 +42,14 @@ def test_distortion_is_undone(model):
     library = cv2.fisheye if model == "equidistant" else cv2
     labels = render(library.undistortPoints(PIXELS, MATRIX, coefficients))
     lens = Lens(640, 480, 400.0, 410.0, 322.0, 236.0, model, tuple(coefficients))
-    assert_is_the_road(GroundGrid(lens, GROUND, labels.shape).occupancy(labels, ROAD))
+    assert_is_the_road(GroundGrid(lens, GROUND, labels.shape).occupancy(labels, ROAD_SCENE))
 
 
 def test_a_polynomial_that_folds_back_frees_nothing_beside_the_camera():
     lens = Lens(640, 480, 400.0, 410.0, 322.0, 236.0, "plumb_bob", (-0.3, 0, 0, 0, 0))
-    grid = GroundGrid(lens, GROUND, (480, 640)).occupancy(np.full((480, 640), ROAD, np.uint8), ROAD)
+    grid = GroundGrid(lens, GROUND, (480, 640)).occupancy(
+        np.full((480, 640), ROAD, np.uint8), ROAD_SCENE
+    )
     assert (grid[:10, :20] == UNSEEN).all()
     assert (grid[35:45, 30:] == FREE).all()
 
@@ -62,12 +64,14 @@ def test_a_polynomial_that_folds_back_frees_nothing_beside_the_camera():
 )
 def test_turned_cameras(rotation, lens):
     labels = np.rot90(render(), rotation // 90)
-    assert_is_the_road(GroundGrid(lens, GROUND, labels.shape, rotation).occupancy(labels, ROAD))
+    assert_is_the_road(
+        GroundGrid(lens, GROUND, labels.shape, rotation).occupancy(labels, ROAD_SCENE)
+    )
 
 
 def test_a_scaled_picture_keeps_its_calibration_and_a_cut_one_is_refused():
     labels = cv2.resize(render(), (1280, 960), interpolation=cv2.INTER_NEAREST)
-    assert_is_the_road(GroundGrid(LENS, GROUND, labels.shape).occupancy(labels, ROAD))
+    assert_is_the_road(GroundGrid(LENS, GROUND, labels.shape).occupancy(labels, ROAD_SCENE))
     with pytest.raises(InputError, match="640x480 frames, not 640x360"):
         GroundGrid(LENS, GROUND, (360, 640))
 
@@ -76,7 +80,7 @@ def test_a_thin_pole_blocks_its_cell_and_the_bonnet_is_not_free():
     labels = render()
     labels[:, 325:331] = BACKGROUND
     labels[400:] = UNKNOWN
-    grid = GroundGrid(LENS, GROUND, labels.shape).occupancy(labels, ROAD)
+    grid = GroundGrid(LENS, GROUND, labels.shape).occupancy(labels, ROAD_SCENE)
     assert (grid[39, 25:35] == OCCUPIED).all()
     assert (grid[:, :20] == UNSEEN).all()
 

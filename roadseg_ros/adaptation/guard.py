@@ -1,4 +1,4 @@
-"""Checks that a new predictor must pass before it is published."""
+"""Checks that a new predictor must pass before the segmenter gets it."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from roadseg_ros.adaptation.decoys import stand_decoys
 from roadseg_ros.adaptation.observation import Observation
+from roadseg_ros.adaptation.pasted_vehicles import paste_vehicles
 from roadseg_ros.frame.picture import Picture
 from roadseg_ros.model.predictor import Predictor
 from roadseg_ros.refine.upsample import decide
@@ -33,10 +33,12 @@ def _extra_obstacle_error(
     candidate: Predictor, frozen: Predictor, batch: Sequence[Observation], rng: np.random.Generator
 ) -> float:
     """Stand drawn vehicles on the batch's road: how much more of them the candidate calls road."""
-    road, extra, cells = frozen.classes.road, 0, 1
-    assert road is not None
-    for picture, inside in stand_decoys(batch, road, rng):
-        new, old = ((_labels(p, picture)[inside] == road).sum() for p in (candidate, frozen))
+    classes, extra, cells = frozen.classes, 0, 1
+    for picture, inside in paste_vehicles(batch, classes, rng):
+        new, old = (
+            np.isin(_labels(p, picture)[inside], classes.drivable).sum()
+            for p in (candidate, frozen)
+        )
         extra, cells = extra + new - old, cells + inside.sum()
     return extra / cells
 
@@ -54,7 +56,7 @@ def find_drift(
     if shares.max() > _MOST_CONTRADICTED:
         name = frozen.classes.names[shares.argmax()]
         return f"the update relabels {shares.max():.0%} of what is surely {name}"
-    if frozen.classes.road is not None:
+    if frozen.classes.drivable:
         extra = _extra_obstacle_error(candidate, frozen, batch, rng)
         if extra > _MOST_EXTRA_OBSTACLE_ERROR:
             return f"the update calls {extra:.0%} more of the test obstacles road"

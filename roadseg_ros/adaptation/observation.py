@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from roadseg_ros.frame.keyframe import Keyframe
 from roadseg_ros.frame.picture import Picture
 from roadseg_ros.refine.edge_aware import smooth
 
@@ -14,12 +15,12 @@ from roadseg_ros.refine.edge_aware import smooth
 class Observation:
     """Probabilities are float32 (classes, ROWS, COLUMNS)."""
 
+    keyframe: Keyframe
     picture: Picture
     valid: np.ndarray  # The cells that are not masked.
     features: np.ndarray  # As the particles see them.
     frozen: np.ndarray  # What the frozen model says.
-    prior: np.ndarray  # p(l | S).
-    steadiness: float = 1.0  # 1 while one road goes on, 0 where the ground keeps changing.
+    prior: np.ndarray  # p(l | S). It is even until the sources of labels have been asked.
 
     def posterior(self, votes: np.ndarray, trust: float) -> np.ndarray:
         """The votes, smoothed within regions of even colour, under the scene prior."""

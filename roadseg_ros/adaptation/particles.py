@@ -1,4 +1,4 @@
-"""The Sequential Bayesian Model Update of Levinkov and Fritz (ICCV 2013)."""
+"""The parts of the Sequential Bayesian Model Update that every rule shares."""
 
 from __future__ import annotations
 
@@ -7,18 +7,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from roadseg_ros.adaptation import pseudo_labels
 from roadseg_ros.adaptation.observation import Observation
-from roadseg_ros.adaptation.recipe import Recipe
-from roadseg_ros.classes import UNKNOWN
 from roadseg_ros.learners.base import Classifier, Draw
 from roadseg_ros.learners.samples import Samples
-from roadseg_ros.model.model import Model
-from roadseg_ros.support.sampling import draw_systematically, spread_over
+from roadseg_ros.model.predictor import Predictor
+from roadseg_ros.settings import LearnerSettings
+from roadseg_ros.support.sampling import draw_systematically
+
+Range = tuple[float, float]  # Each new particle draws its own value, uniformly.
 
 REMEMBERED_BATCHES = 16
-_WEIGHED_FRAMES = 4  # Enough to rank the particles.
-_BATCH_BYTES = 1_200_000  # Keeps the state small enough to store, with wide feature sets too.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +27,31 @@ class Particle:
     memory: tuple[Samples, ...] = ()
 
 
+@dataclass(frozen=True)
+class Retraining:
+    """How a particle learns from its new samples."""
+
+    stream_share: Range  # Of a tree's samples. The rest are the model's training samples.
+    forget: float  # The chance that a particle drops its older samples.
+    regrown: float  # The share of a particle's classifier that is learned anew.
+
+    def child(
+        self, parent: Particle, samples: Samples, source: Samples, size: LearnerSettings,
+        rng: np.random.Generator,
+    ) -> Particle:  # fmt: skip
+        """A particle that has learned `samples` on top of what its parent remembers."""
+        forgets = rng.random() < self.forget
+        memory = (*(() if forgets else parent.memory), samples)[-REMEMBERED_BATCHES:]
+        draw = mixed_draw(source, memory, rng.uniform(*self.stream_share), rng)
+        regrown = 1.0 if len(memory) == 1 else self.regrown
+        return Particle(parent.classifier.refit(draw, regrown, size, rng), memory)
+
+
 def mixed_draw(
     source: Samples, memory: Sequence[Samples], share: float, rng: np.random.Generator
 ) -> Draw:
     """Draws `share` of its samples from the remembered ones, and the rest from the source."""
+    source = source or memory[-1]  # A saved state that serves as the model may have none.
 
     def draw(count: int) -> Samples:
         each = int(share * count / len(memory))
@@ -42,106 +61,38 @@ def mixed_draw(
     return draw
 
 
-class ParticleFilter:
-    """The steps of an update. It holds no particles, so any earlier ones can be resumed."""
-
-    def __init__(self, model: Model, recipe: Recipe) -> None:
-        self.model, self.recipe = model, recipe
-        self.frozen = Particle(model.predictor.classifier)
-        self._learner = replace(
-            model.settings, samples=min(model.settings.samples, recipe.tree_samples)
-        )
-        if not recipe.published:
-            self._learner = self.frozen.classifier.as_one_of(recipe.particles, self._learner)
-
-    def weigh(self, particles: Sequence[Particle], batch: Sequence[Observation]) -> np.ndarray:
-        """Normalised weights, from a batch that no particle has learned from."""
-        if not self.recipe.published:
-            batch = [batch[i] for i in spread_over(len(batch), _WEIGHED_FRAMES)]
-        votes = (
-            [p.classifier.predict_dithered(seen.features) for seen in batch] for p in particles
-        )
-        if self.recipe.published:
-            scores = [_own_likelihood(np.array(v), batch) for v in votes]
-        else:
-            consensus = _balanced_consensus(batch, sum(self.recipe.trust) / 2)
-            scores = [np.vdot(consensus, np.log(np.array(v) + np.float32(0.05))) for v in votes]
-        log_weights = self.recipe.sharpness * np.array(scores, np.float64)
-        weights = np.exp(log_weights - log_weights.max())
-        return weights / weights.sum()
-
-    def resample(
-        self, particles: Sequence[Particle], weights: np.ndarray, rng: np.random.Generator
-    ) -> list[Particle]:
-        """A parent for each new particle."""
-        return [particles[i] for i in draw_systematically(weights, self.recipe.particles, rng)]
-
-    def propagate(
-        self,
-        parent: Particle,
-        batch: Sequence[Observation],
-        decoys: Samples | None,
-        rng: np.random.Generator,
-    ) -> Particle:
-        """A child that has also learned the parent's labels for some frames of the batch."""
-        recipe = self.recipe
-        count = max(1, round(rng.uniform(*recipe.frames) * len(batch)))
-        frames = [batch[i] for i in np.sort(rng.choice(len(batch), count, replace=False))]
-        samples = self._label(parent, frames, rng)
-        if samples is None:
-            return parent
-        if decoys:
-            samples = Samples.join([samples, decoys.draw(int(recipe.decoys * len(samples)), rng)])
-        forgets = rng.random() < recipe.forget
-        memory = (*(() if forgets else parent.memory), samples)[-REMEMBERED_BATCHES:]
-        draw = mixed_draw(self.model.source, memory, rng.uniform(*recipe.stream_share), rng)
-        regrown = 1.0 if len(memory) == 1 else recipe.regrown
-        return Particle(parent.classifier.refit(draw, regrown, self._learner, rng), memory)
-
-    def votes(self, classifier: Classifier, seen: Observation) -> np.ndarray:
-        """What a classifier says, blended with the frozen model so that errors cannot compound.
-
-        What it learned on other ground is no guide to this, so there the frozen model speaks alone.
-        """
-        own_say = self.recipe.own_say * seen.steadiness
-        if not own_say:
-            return seen.frozen
-        return own_say * classifier.predict(seen.features) + (1 - own_say) * seen.frozen
-
-    def _label(
-        self, parent: Particle, frames: Sequence[Observation], rng: np.random.Generator
-    ) -> Samples | None:
-        recipe = self.recipe
-        believe, balance = pseudo_labels.believe_posterior, pseudo_labels.draw_evenly
-        if recipe.published:
-            believe, balance = pseudo_labels.believe_as_published, pseudo_labels.keep_most_confident
-        threshold, trust = rng.uniform(*recipe.threshold), rng.uniform(*recipe.trust)
-        accepted, confidence = [], []
-        for seen in frames:
-            belief = believe(seen, self.votes(parent.classifier, seen), trust)
-            accepted.append(pseudo_labels.accept(seen, belief, threshold))
-            confidence.append(belief[1])
-        labels = np.array(accepted)
-        if (labels == UNKNOWN).all():
-            return None
-        limit = min(recipe.batch_samples, _BATCH_BYTES // frames[0].features.shape[2])
-        cells = balance(labels.ravel(), np.ravel(confidence), limit, rng)
-        patch = parent.classifier.label_patch
-        return pseudo_labels.gather(frames, labels, cells, patch) if len(cells) else None
+def weights_from(log_likelihoods: Sequence[float], sharpness: float) -> np.ndarray:
+    """Normalised weights, from means per cell. A batch counts as `sharpness` independent cells."""
+    log_weights = sharpness * np.array(log_likelihoods, np.float64)
+    weights = np.exp(log_weights - log_weights.max())
+    return weights / weights.sum()
 
 
-def _own_likelihood(votes: np.ndarray, batch: Sequence[Observation]) -> float:
-    """The paper's log p(l | h) p(l | S) of a particle's own labels, per cell."""
-    labels, priors = votes.argmax(axis=1)[:, None], np.array([seen.prior for seen in batch])
-    joint = np.take_along_axis(votes * priors, labels, axis=1)[:, 0]
-    return float(np.log(joint[np.array([seen.valid for seen in batch])] + 1e-9).mean())
+def effective_count(weights: np.ndarray) -> float:
+    """How many particles of equal weight these weights are worth."""
+    return float(1 / (weights**2).sum())
 
 
-def _balanced_consensus(batch: Sequence[Observation], trust: float) -> np.ndarray:
-    """What the frozen model and the prior say together, weighted so that classes count alike.
+def resample(
+    particles: Sequence[Particle], weights: np.ndarray, count: int, rng: np.random.Generator
+) -> list[Particle]:
+    """A parent for each of `count` new particles."""
+    return [particles[i] for i in draw_systematically(weights, count, rng)]
 
-    No particle has a say in it, so none gains by being sure of itself or by copying the prior.
-    """
-    consensus = np.array([seen.posterior(seen.frozen, trust) * seen.valid for seen in batch])
-    consensus /= consensus.sum(axis=(0, 2, 3), keepdims=True) + 0.02 * consensus.sum()
-    return consensus / consensus.sum()
+
+def choose_frames(
+    batch: Sequence[Observation], share: Range, rng: np.random.Generator
+) -> list[Observation]:
+    """The random part of the batch that one particle labels."""
+    count = max(1, round(rng.uniform(*share) * len(batch)))
+    return [batch[i] for i in np.sort(rng.choice(len(batch), count, replace=False))]
+
+
+def marginalise(
+    particles: Sequence[Particle], frozen: Predictor, rng: np.random.Generator
+) -> Predictor:
+    """One predictor for all. Resampling has turned weights into numbers, so they count alike."""
+    if not particles:
+        return frozen
+    members = [particle.classifier for particle in particles]
+    return replace(frozen, classifier=frozen.classifier.mix(members, np.ones(len(members)), rng))

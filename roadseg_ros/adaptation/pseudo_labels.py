@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -13,9 +13,12 @@ from roadseg_ros.refine.upsample import decide
 from roadseg_ros.support.sampling import draw_systematically
 
 Belief = tuple[np.ndarray, np.ndarray]  # Each cell's label, and its probability.
+Balance = Callable[[np.ndarray, np.ndarray, int, np.random.Generator], np.ndarray]
+
+_BATCH_BYTES = 1_200_000  # Keeps the state small enough to store, with wide feature sets too.
 
 
-def believe_as_published(seen: Observation, votes: np.ndarray, trust: float) -> Belief:
+def believe_as_in_paper(seen: Observation, votes: np.ndarray, trust: float) -> Belief:
     """The paper's rule: the prior may doubt the classifier's label, but never replaces it."""
     labels, _ = decide(votes)
     joint = normalised(votes * seen.prior ** np.float32(trust))
@@ -56,10 +59,17 @@ def accept(seen: Observation, belief: Belief, threshold: float) -> np.ndarray:
 
 
 def gather(
-    frames: Sequence[Observation], labels: np.ndarray, cells: np.ndarray, patch: int
-) -> Samples:
-    """The samples at flat indices into the frames' stacked (frames, ROWS, COLUMNS) labels."""
+    frames: Sequence[Observation], beliefs: Sequence[Belief], threshold: float, balance: Balance,
+    limit: int, patch: int, rng: np.random.Generator,
+) -> Samples | None:  # fmt: skip
+    """At most `limit` samples of the accepted labels, chosen by `balance`, if there are any."""
+    labels = np.array([accept(seen, belief, threshold) for seen, belief in zip(frames, beliefs)])
+    if (labels == UNKNOWN).all():
+        return None
+    limit = min(limit, _BATCH_BYTES // frames[0].features.shape[2])
+    cells = balance(labels.ravel(), np.ravel([belief[1] for belief in beliefs]), limit, rng)
     frame, cell = np.divmod(cells, labels[0].size)
-    return Samples.join(
-        [Samples.at(f.features, labels[i], cell[frame == i], patch) for i, f in enumerate(frames)]
-    )
+    parts = [
+        Samples.at(f.features, labels[i], cell[frame == i], patch) for i, f in enumerate(frames)
+    ]
+    return Samples.join(parts) or None

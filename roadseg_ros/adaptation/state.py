@@ -2,34 +2,35 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
 
 from roadseg_ros.adaptation.particles import Particle
 from roadseg_ros.errors import ModelError
-from roadseg_ros.features.appearance import LOOKS
-from roadseg_ros.learners.samples import Samples
 from roadseg_ros.model.archive import pack, unpacked
 from roadseg_ros.model.predictor import Predictor
-from roadseg_ros.support.arrays import nest, require, unnest
+from roadseg_ros.support.arrays import Arrays, nest, require, unnest
 from roadseg_ros.support.limits import MAX_MODEL_BYTES
 
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """The published predictor, and the particles that have learned something."""
+    """The predictor that labels frames, and the particles that have learned something."""
 
     predictor: Predictor
     particles: tuple[Particle, ...] = ()
-    path: tuple[Samples, ...] = ()  # What the scene prior remembers of the path.
+    source_memory: dict[str, Arrays] = field(default_factory=dict)  # By the source's name.
 
     def to_bytes(self) -> bytes:
         """Samples that particles share are stored once."""
         meta, arrays = self.predictor.to_parts()
         sets = list(dict.fromkeys(s for particle in self.particles for s in particle.memory))
         meta["memories"] = [[sets.index(s) for s in particle.memory] for particle in self.particles]
-        meta["path_batches"] = len(self.path)
-        for i, samples in enumerate(self.path):
-            arrays |= nest(f"path{i}", samples.to_arrays())
+        meta["sources"] = list(self.source_memory)
+        for name, memory in self.source_memory.items():
+            arrays |= nest(f"memory/{name}", memory)
         for i, samples in enumerate(sets):
             arrays |= nest(f"samples{i}", samples.to_arrays())
         for i, particle in enumerate(self.particles):
@@ -54,8 +55,13 @@ class State:
                 )
                 for i, memory in enumerate(meta["memories"])
             )
-            path = tuple(
-                Samples.from_arrays(unnest(f"path{i}", arrays), len(LOOKS), 2, 1)
-                for i in range(meta["path_batches"])
-            )
-            return cls(predictor, particles, path)
+            return cls(predictor, particles, _read_source_memory(meta, arrays))
+
+
+def _read_source_memory(meta: dict[str, Any], arrays: Arrays) -> dict[str, Arrays]:
+    if meta["format"] > 1:
+        return {name: unnest(f"memory/{name}", arrays) for name in meta["sources"]}
+    # In format 1 only the scene prior remembered anything, and it kept each batch apart.
+    batches = [unnest(f"path{i}", arrays) for i in range(meta["path_batches"])]
+    names = ("features", "labels") if batches else ()
+    return {"scene_prior": {name: np.concatenate([b[name] for b in batches]) for name in names}}

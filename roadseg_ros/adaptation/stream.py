@@ -30,7 +30,8 @@ class AdaptiveSegmenter:
         """Label a frame. Without its time in `seconds`, every frame is a keyframe."""
         result = self.segmenter.segment(frame)
         if self.adapter and (seconds is None or self._clock.due(seconds)):
-            predictor = self.adapter.learn(self.segmenter.keyframe(frame))
+            stamp_ns = None if seconds is None else round(seconds * 1e9)
+            predictor = self.adapter.learn(self.segmenter.keyframe(frame, stamp_ns))
             if predictor is not None:
                 self.segmenter.swap(predictor)
         return result

@@ -58,7 +58,8 @@ def run(args: argparse.Namespace) -> None:
         args.plots.mkdir(parents=True, exist_ok=True)
 
     def play(rule: str, seed: int) -> protocols.Run:
-        stream = AdaptiveSegmenter(model, replace(adapt, adapt=rule, seed=seed), settings, view)
+        own = replace(adapt, adapt=rule, seed=seed, teacher=adapt.teacher and rule != "naive")
+        stream = AdaptiveSegmenter(model, own, settings, view)
         image = shown.image if args.plots else None
         return protocols.run_stream(stream, examples, adapt.batch, whole, image, progress)
 

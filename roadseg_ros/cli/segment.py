@@ -62,7 +62,9 @@ def run(args: argparse.Namespace) -> None:
         print(f"Learned from {status.frames_learned} frames; model generation {status.generation}")
         if args.save_model:
             stream.adapter.snapshot().save(args.save_model)
-            print(f"Saved the adapted model as {args.save_model}")
+            why = stream.adapter.why_unadapted
+            what = f"the model unchanged, because {why}," if why else "the adapted model"
+            print(f"Saved {what} as {args.save_model}")
 
 
 def _check_outputs(args: argparse.Namespace, kind: str, source: Source) -> None:

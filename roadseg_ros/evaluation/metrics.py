@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -20,14 +21,14 @@ class Scores:
     class_errors: tuple[float, ...]
     iou: tuple[float, ...]
     mean_iou: float
-    obstacle_error: float  # The share of obstacle pixels called road.
+    obstacle_error: float  # The share of obstacle pixels called drivable.
 
 
 class Confusion:
     """Pixel counts over many frames. Unlabelled pixels are left out; unknown counts as a miss."""
 
-    def __init__(self, n_classes: int, road: int | None = ROAD) -> None:
-        self._road = road
+    def __init__(self, n_classes: int, drivable: Sequence[int] = (ROAD,)) -> None:
+        self._drivable = drivable
         self._counts = np.zeros((n_classes, UNKNOWN + 1), np.int64)
         self._obstacles = np.zeros(2, np.int64)  # Called road, and all.
 
@@ -36,9 +37,9 @@ class Confusion:
         n = len(self._counts)
         pairs = cv2.calcHist([example.labels, predicted], [0, 1], None, [n, 256], [0, n, 0, 256])
         self._counts += pairs.astype(np.int64)
-        if example.obstacles is not None and self._road is not None:
+        if example.obstacles is not None and self._drivable:
             called = predicted[example.obstacles]
-            self._obstacles += np.array([np.count_nonzero(called == self._road), len(called)])
+            self._obstacles += np.array([np.isin(called, self._drivable).sum(), len(called)])
 
     def merge(self, other: Confusion) -> None:
         """Count the frames of another."""

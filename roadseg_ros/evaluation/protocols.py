@@ -31,7 +31,7 @@ def score(
     label: Callable[[np.ndarray], np.ndarray], examples: Iterable[Example], classes: Classes
 ) -> Scores:
     """The scores of a function from image to labels."""
-    confusion = Confusion(len(classes), classes.road)
+    confusion = Confusion(len(classes), classes.drivable)
     for example in examples:
         confusion.add(label(example.image), example)
     return confusion.scores()
@@ -52,7 +52,7 @@ def run_stream(
     `shown` is labelled at the start and after each batch.
     """
     classes = stream.segmenter.classes
-    total, recent = (Confusion(len(classes), classes.road) for _ in range(2))
+    total, recent = (Confusion(len(classes), classes.drivable) for _ in range(2))
     run = Run(total.scores())
 
     def label(image: np.ndarray) -> np.ndarray:
@@ -73,7 +73,7 @@ def run_stream(
         recent.add(stream.process(example.image).labels, example)
         if seen % batch == 0 or seen == len(examples):
             take_stock(seen)
-            recent = Confusion(len(classes), classes.road)
+            recent = Confusion(len(classes), classes.drivable)
     return run
 
 

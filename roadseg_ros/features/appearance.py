@@ -15,7 +15,7 @@ PER_SCALE = 8
 GREY = 3 * PER_SCALE
 N_APPEARANCE = 42
 # Colour and texture alone: the planes that say nothing of where a cell is.
-LOOKS = [*range(4), *range(PER_SCALE, PER_SCALE + 5), GREY, GREY + 2, GREY + 3, GREY + 17]
+SURFACE = [*range(4), *range(PER_SCALE, PER_SCALE + 5), GREY, GREY + 2, GREY + 3, GREY + 17]
 
 _POSITION = np.array([4 * Y, 3 * np.abs(2 * X - COLUMNS + 1), 3 * X], np.uint8)
 _f = np.float32

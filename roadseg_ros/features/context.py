@@ -58,10 +58,10 @@ def _place(road: np.ndarray, out: np.ndarray) -> float:
 
 
 @kernel
-def _count_looks(
+def _count_surfaces(
     planes: np.ndarray, guess: np.ndarray, middle: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Histograms of road and of what stands beside it; the road's mean look; the sky's grey."""
+    """Histograms of road and of what stands beside it; the road's mean surface; the sky's grey."""
     counts = np.zeros((len(_PAIRS), 32, 32, 2), np.float32)
     means, road_mass, sky_mass = np.zeros(len(_COMPARED) + 1), 1e-3, 1e-3
     for y in range(ROWS // 2):
@@ -110,7 +110,7 @@ def describe_context(
     cv2.min(wide[:, :-16], wide[:, 16:], out[8])
     cv2.max(wide[:, :-16], wide[:, 16:], out[9])
     middle = _place(out[0], out[10:15])
-    counts, means = _count_looks(appearance, guess, middle)
+    counts, means = _count_surfaces(appearance, guess, middle)
     _look_up(appearance, np.log(cv2.GaussianBlur(counts, (3, 3), 0) + _f(0.08)), out[15])
     cv2.blur(out[15], (5, 3), out[16])
     for i, plane in enumerate(_COMPARED):

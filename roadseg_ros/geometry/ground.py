@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from roadseg_ros.classes import UNKNOWN
+from roadseg_ros.classes import UNKNOWN, Classes, Role
 from roadseg_ros.errors import InputError
 from roadseg_ros.settings import Group, setting
 
@@ -120,11 +120,11 @@ class GroundGrid:
         self._pixels = np.where(seen, y * width + x, 0).astype(np.intp).reshape(-1, *settings.shape)
         self._unseen = ~seen.reshape(self._pixels.shape)
 
-    def occupancy(self, labels: np.ndarray, road: int) -> np.ndarray:
-        """An int8 grid. A cell is free only if all of it is seen to be road."""
+    def occupancy(self, labels: np.ndarray, classes: Classes) -> np.ndarray:
+        """An int8 grid. A cell is free only if all of it is seen to be drivable."""
         samples = labels.take(self._pixels)
         samples[self._unseen] = UNKNOWN
-        is_road = samples == road
+        is_road = classes.where(Role.DRIVABLE, samples)
         grid = np.full(samples.shape[1:], UNSEEN, np.int8)
         grid[is_road.all(axis=0)] = FREE
         grid[(~is_road & (samples != UNKNOWN)).any(axis=0)] = OCCUPIED

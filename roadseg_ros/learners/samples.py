@@ -32,6 +32,11 @@ class Samples:
         return cls(rows, np.where(around == UNKNOWN, labels[y, x], around).astype(np.uint8))
 
     @classmethod
+    def none(cls, n_features: int, patch: int) -> Samples:
+        """An empty set."""
+        return cls(np.empty((0, n_features), np.uint8), np.empty((0, patch * patch), np.uint8))
+
+    @classmethod
     def join(cls, parts: Sequence[Samples]) -> Samples:
         """One set from several."""
         features = np.concatenate([part.features for part in parts])

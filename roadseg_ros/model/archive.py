@@ -21,7 +21,7 @@ import numpy as np
 from roadseg_ros.errors import ModelError
 from roadseg_ros.support.arrays import Arrays
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Every earlier one is read too.
 _MAGIC = b"ROADSEG\n"
 _HEADER = struct.Struct("<8sI32s")
 _MALFORMED = (
@@ -41,16 +41,23 @@ def pack(kind: str, meta: dict[str, Any], arrays: Arrays, compress: bool = True)
 
 
 @contextmanager
-def unpacked(kind: str, data: bytes, limit: int) -> Iterator[tuple[dict[str, Any], Arrays]]:
-    """The inverse of `pack`. A missing or ill-typed field, in the block too, is a ModelError."""
+def unpacked(
+    kind: str, data: bytes, limit: int, also: str = ""
+) -> Iterator[tuple[dict[str, Any], Arrays]]:
+    """The inverse of `pack`, for that `kind` or for the one in `also`, with `format` in the meta.
+
+    A missing or ill-typed field, in the block too, is a ModelError.
+    """
     too_large = ModelError(f"the {kind} is larger than the limit of {limit >> 20} MiB")
     if len(data) > limit:
         raise too_large
     if len(data) < _HEADER.size or bytes(data[: len(_MAGIC)]) != _MAGIC:
         raise ModelError(f"this is not a roadseg {kind}")
     _, version, digest = _HEADER.unpack_from(data)
-    if version != FORMAT_VERSION:
-        raise ModelError(f"the {kind} has format {version}; this release reads {FORMAT_VERSION}")
+    if not 1 <= version <= FORMAT_VERSION:
+        raise ModelError(
+            f"the {kind} has format {version}; this release reads 1 to {FORMAT_VERSION}"
+        )
     payload = memoryview(data)[_HEADER.size :]
     if hashlib.sha256(payload).digest() != digest:
         raise ModelError(f"the {kind} is damaged or cut short: its checksum does not match")
@@ -61,9 +68,9 @@ def unpacked(kind: str, data: bytes, limit: int) -> Iterator[tuple[dict[str, Any
         with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             arrays = {name: np.ascontiguousarray(archive[name]) for name in archive.files}
         meta = json.loads(arrays.pop("meta").tobytes())
-        if meta["kind"] != kind:
+        if meta["kind"] not in (kind, also or kind):
             raise ModelError(f"this is a roadseg {meta['kind']!s:.40}, not a {kind}")
-        yield meta, arrays
+        yield meta | {"format": version}, arrays
     except ModelError:
         raise
     except _MALFORMED as error:

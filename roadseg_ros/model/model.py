@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,7 @@ class Model:
     settings: TrainSettings
     teacher_head: Arrays = field(default_factory=dict)
     notes: dict[str, Any] = field(default_factory=dict)
+    file_format: int = FORMAT_VERSION  # Of the file that it was read from.
 
     @property
     def classes(self) -> Classes:
@@ -41,7 +42,7 @@ class Model:
 
     @classmethod
     def load(cls, name: str | Path = "general") -> Model:
-        """Read a bundled model by its name, or a file. Raises ModelError."""
+        """Read a bundled model by its name, a model file or a saved state. Raises ModelError."""
         path = BUNDLED_FOLDER / f"{name}.roadseg" if name in BUNDLED else Path(name).expanduser()
         try:
             with path.open("rb") as file:
@@ -66,21 +67,52 @@ class Model:
     @classmethod
     def from_bytes(cls, data: bytes) -> Model:
         """The inverse of `to_bytes`, validated."""
-        with unpacked("model", data, MAX_MODEL_BYTES) as (meta, arrays):
+        with unpacked("model", data, MAX_MODEL_BYTES, also="state") as (meta, arrays):
             predictor = Predictor.from_parts(meta, arrays)
+            if meta["kind"] == "state":
+                return cls._of_state(predictor, meta, arrays)
             prior = checked(arrays, "prior", np.float32, len(predictor.classes), ROWS, COLUMNS)
             require((prior > 0).all(), "its prior is not positive")
             source = predictor.read_samples(unnest("source", arrays))
-            require(len(source), "it holds no source samples")
             settings, notes = TrainSettings(**meta["settings"]), dict(meta["notes"])
-            return cls(predictor, prior, source, settings, unnest("teacher", arrays), notes)
+            head = unnest("teacher", arrays)
+            return cls(predictor, prior, source, settings, head, notes, meta["format"])
+
+    @classmethod
+    def _of_state(cls, predictor: Predictor, meta: dict[str, Any], arrays: Arrays) -> Model:
+        """A saved state as a base model of its own, which labels as its vehicle did.
+
+        Its base model may be gone. What the particles remembered then stands in for the training
+        samples, and there is no head for the teacher.
+        """
+        for name in BUNDLED:
+            if predictor.descends_from((base := cls.load(name)).predictor):
+                break
+        else:
+            used = sorted({i for memory in meta["memories"] for i in memory})
+            sets = [predictor.read_samples(unnest(f"samples{i}", arrays)) for i in used]
+            none = Samples.none(predictor.features.n_features, predictor.classifier.label_patch)
+            count = len(predictor.classes)
+            prior = np.full((count, ROWS, COLUMNS), 1 / count, np.float32)
+            names = {"features": predictor.features_name, "learner": predictor.learner_name}
+            settings = TrainSettings(**names).for_classes(count)
+            base = cls(predictor, prior, Samples.join([none, *sets]), settings)
+        model = base.with_predictor(predictor)
+        notes = model.notes | {"saved_state": True, "particles": len(meta["memories"])}
+        return replace(model, notes=notes, file_format=meta["format"])
+
+    def with_predictor(self, adapted: Predictor) -> Model:
+        """A base model of its own that labels as a descendant of this one does."""
+        notes = {"adapted_from": adapted.base_id, "adapted_over_batches": adapted.generation}
+        return replace(self, predictor=adapted.as_base(), notes=self.notes | notes)
 
     def describe(self) -> dict[str, Any]:
         """What `roadseg info` shows."""
         return {
             "id": self.predictor.base_id,
-            "format": FORMAT_VERSION,
+            "format": self.file_format,
             "classes": list(self.classes.names),
+            "roles": self.classes.by_role(),
             **asdict(self.settings),
             "teacher": bool(self.teacher_head),
             "features_per_cell": self.predictor.features.n_features,

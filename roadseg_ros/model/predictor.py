@@ -32,7 +32,7 @@ class Predictor:
     def as_base(self) -> Predictor:
         """The same predictor as generation 0, named by its content."""
         meta, arrays = self.to_parts()
-        digest = hashlib.sha256(repr(meta["classes"]).encode())
+        digest = hashlib.sha256(repr((meta["classes"], meta["roles"])).encode())
         for name in sorted(arrays):
             digest.update(arrays[name].tobytes())
         return replace(self, base_id=digest.hexdigest()[:16], generation=0)
@@ -49,6 +49,7 @@ class Predictor:
         """Its description and its arrays."""
         meta = {
             "classes": list(zip(self.classes.names, self.classes.colors, strict=True)),
+            "roles": [role.value for role in self.classes.roles],
             "features": self.features_name,
             "learner": self.learner_name,
             "base_id": self.base_id,
@@ -62,7 +63,9 @@ class Predictor:
     def from_parts(cls, meta: dict[str, Any], arrays: Arrays) -> Predictor:
         """The inverse of `to_parts`, validated."""
         names, colors = zip(*meta["classes"], strict=True)
-        classes = Classes(names, tuple(map(tuple, colors)))
+        # Format 1 had no roles but those that go with the names.
+        roles = () if meta["format"] == 1 else tuple(meta["roles"])
+        classes = Classes(names, tuple(map(tuple, colors)), roles)
         features_name, learner_name = meta["features"], meta["learner"]
         require(features_name in FEATURE_SETS, f"its features, {features_name!r:.40}, are unknown")
         require(learner_name in LEARNERS, f"its learner, {learner_name!r:.40}, is unknown")

@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from roadseg_ros.classes import BACKGROUND, ROAD, ROAD_SCENE, SKY, Classes
+from roadseg_ros.classes import Classes, Role
 from roadseg_ros.frame.example import Example
 from roadseg_ros.training.occluders import Cutout, paste_occluder
 
@@ -54,11 +54,12 @@ def _shade(image: np.ndarray, gain: np.ndarray) -> np.ndarray:
     return cv2.multiply(image, cv2.merge([gain] * 3), dtype=cv2.CV_8U)
 
 
-def _overgrow(example: Example, rng: np.random.Generator) -> None:
+def _overgrow(example: Example, classes: Classes, rng: np.random.Generator) -> None:
     """Narrow the road to a winding trail between rough, mostly greener verges. Works in place."""
     image, labels = example.image, example.labels
     height, width = labels.shape
-    ys, xs = np.nonzero(labels[::4, ::4] == ROAD)
+    road = classes.where(Role.DRIVABLE, labels)
+    ys, xs = np.nonzero(road[::4, ::4])
     if len(ys) < 50:
         return
     far = max(1, len(ys) // 20)
@@ -66,9 +67,9 @@ def _overgrow(example: Example, rng: np.random.Generator) -> None:
     centre = 4 * xs[:far].mean() * (1 - near) + width * rng.normal(0.5, 0.08) * near
     ragged = 1 + 0.1 * _noise(labels.shape, (20, 20), rng)
     reach = (4 + width * rng.uniform(0.12, 0.5) * near).astype(np.float32) * ragged
-    verge = (np.abs(np.arange(width, dtype=np.float32) - centre) > reach) & (labels == ROAD)
-    labels[verge] = BACKGROUND
-    plants = (labels == BACKGROUND) & ~example.obstacle_mask
+    verge = (np.abs(np.arange(width, dtype=np.float32) - centre) > reach) & road
+    labels[verge] = classes.scenery_label
+    plants = (labels == classes.scenery_label) & ~example.obstacle_mask
     leaves = _noise(labels.shape, (int(rng.integers(50, 160)), int(rng.integers(120, 320))), rng)
     leaves = leaves * rng.uniform(0.15, 0.4) + 0.15 * _noise(labels.shape, (20, 24), rng)
     cv2.copyTo(_shade(image, 1 + leaves), plants.view(np.uint8), image)
@@ -76,9 +77,8 @@ def _overgrow(example: Example, rng: np.random.Generator) -> None:
     _tint(image, plants, rng.uniform(0.6, 1.2) * tint)
 
 
-def _paint_markings(example: Example, rng: np.random.Generator) -> None:
+def _paint_markings(example: Example, road: np.ndarray, rng: np.random.Generator) -> None:
     """Lane lines or a zebra crossing, in perspective. Works in place."""
-    road = example.labels == ROAD
     height, width = road.shape
     horizon = road.any(axis=1).argmax() - 6
     depth = np.maximum(np.arange(height, dtype=np.float32) - horizon, 1)[:, None]
@@ -92,9 +92,10 @@ def _paint_markings(example: Example, rng: np.random.Generator) -> None:
     _tint(example.image, road & painted, rng.uniform(1.4, 2.6) * np.array([yellow, 1, 1]))
 
 
-def _change_scene(example: Example, rng: np.random.Generator) -> None:
+def _change_scene(example: Example, classes: Classes, rng: np.random.Generator) -> None:
     """Other ground, clouds and shadows. Works in place."""
-    image, road, sky = example.image, example.labels == ROAD, example.labels == SKY
+    image = example.image
+    road, sky = (classes.where(role, example.labels) for role in (Role.DRIVABLE, Role.SKY))
     if rng.random() < 0.4:
         warm = rng.normal(0.03, 0.09)
         _tint(image, road, np.exp(rng.normal(0.15, 0.45) + np.array([-warm, 0, warm])))
@@ -103,9 +104,9 @@ def _change_scene(example: Example, rng: np.random.Generator) -> None:
         gravel = 1 + rng.uniform(0.05, 0.3) * _noise(road.shape, grain, rng)
         cv2.copyTo(_shade(image, gravel), road.view(np.uint8), image)
     if rng.random() < 0.25:
-        _overgrow(example, rng)
+        _overgrow(example, classes, rng)
     elif rng.random() < 0.15:
-        _paint_markings(example, rng)
+        _paint_markings(example, road, rng)
     if rng.random() < 0.2:
         shadow = road & (_noise(road.shape, (rng.integers(4, 30), rng.integers(3, 10)), rng) > 0.4)
         _tint(image, shadow, rng.uniform(0.4, 0.8) * np.array([1.08, 1, 0.95]))
@@ -116,11 +117,13 @@ def _change_scene(example: Example, rng: np.random.Generator) -> None:
         cv2.copyTo(_shade(image, clouds), sky.view(np.uint8), image)
 
 
-def _nightfall(example: Example, bonnet: float, rng: np.random.Generator) -> np.ndarray:
+def _nightfall(
+    example: Example, classes: Classes, bonnet: float, rng: np.random.Generator
+) -> np.ndarray:
     """A dark sky, a pool of headlight and some lamps."""
     image = example.image
     height, width = example.labels.shape
-    _tint(image, example.labels == SKY, np.full(3, rng.uniform(0.02, 0.35)))
+    _tint(image, classes.where(Role.SKY, example.labels), np.full(3, rng.uniform(0.02, 0.35)))
     y, x = np.ogrid[0:1:12j, -1:1:16j]
     y = y / (1 - bonnet) - 0.85
     pool = np.exp(-((x / rng.uniform(0.4, 1.2)) ** 2) - (y / rng.uniform(0.2, 0.4)) ** 2)
@@ -133,7 +136,7 @@ def _nightfall(example: Example, bonnet: float, rng: np.random.Generator) -> np.
     hues = 1 + rng.uniform(0, 0.15) * rng.standard_normal((8, 8, 3), np.float32)
     image = cv2.multiply(image, cv2.resize(hues, (width, height)), dtype=cv2.CV_8U)
     lamps = np.zeros((height // 4, width // 4, 3), np.uint8)
-    ys, xs = np.nonzero(example.labels[: height * 2 // 3 : 4, ::4] == BACKGROUND)
+    ys, xs = np.nonzero(example.labels[: height * 2 // 3 : 4, ::4] == classes.scenery_label)
     for i in rng.integers(len(ys), size=rng.integers(25)) if len(ys) else ():
         color = (rng.uniform(0.3, 1) * 255, rng.uniform(0.5, 1) * 255, 255)
         cv2.circle(lamps, (int(xs[i]), int(ys[i])), int(rng.random() < 0.3), color, -1)
@@ -143,7 +146,7 @@ def _nightfall(example: Example, bonnet: float, rng: np.random.Generator) -> np.
     return cv2.transform(image, np.diag([1 - warm, 1, 1 + warm / 2]))
 
 
-def _add_bonnet(example: Example, share: float, rng: np.random.Generator) -> None:
+def _add_bonnet(example: Example, classes: Classes, share: float, rng: np.random.Generator) -> None:
     """A bonnet or dashboard that nobody has masked. Works in place."""
     height, width = example.labels.shape
     mirrored = example.image[::-1].copy()
@@ -155,21 +158,21 @@ def _add_bonnet(example: Example, share: float, rng: np.random.Generator) -> Non
         paint = _shade(paint, 1 + rng.uniform(0.1, 0.5) * _noise(mask.shape, (40, 5), rng))
         paint = cv2.addWeighted(paint, 1, mirrored, rng.uniform(0, 0.15), 0)
         cv2.copyTo(paint, mask, example.image)
-        example.labels[mask > 0] = BACKGROUND
+        example.labels[mask > 0] = classes.obstacle_label
         example.obstacle_mask[mask > 0] = False
 
 
-def _block_view(example: Example, rng: np.random.Generator) -> Example:
+def _block_view(example: Example, classes: Classes, rng: np.random.Generator) -> Example:
     """A wall, a hedge or a lorry that fills the view: a close-up of the frame's background."""
     height, width = example.labels.shape
     for _ in range(10):
         zoom = rng.uniform(0.15, 0.5)
         h, w = int(zoom * height), int(zoom * width)
         y, x = rng.integers(height - h), rng.integers(width - w)
-        if (example.labels[y : y + h, x : x + w] == BACKGROUND).mean() > 0.95:
+        if (example.labels[y : y + h, x : x + w] == classes.scenery_label).mean() > 0.95:
             tiles = rng.choice([1, 1, 1, 2, 3])
             image = np.tile(example.image[y : y + h, x : x + w], (tiles, tiles, 1))
-            labels = np.full_like(example.labels, BACKGROUND)
+            labels = np.full_like(example.labels, classes.scenery_label)
             return Example(cv2.resize(image, (width, height)), labels)
     return example
 
@@ -192,23 +195,23 @@ def _change_camera(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def augment(
     example: Example, classes: Classes, cutouts: Sequence[Cutout], rng: np.random.Generator
 ) -> Example:
-    """A random variation of a frame. Scenes are changed only for the standard three classes."""
-    street = classes.names == ROAD_SCENE.names
+    """A random variation of a frame. Its scene changes only if there is a road to change."""
+    street = bool(classes.drivable) and classes.scenery_label is not None
     night = street and rng.random() < 0.25
     # Night is hardest behind a windscreen, with an unlit dashboard that looks like unlit road.
     bonnet = rng.uniform(0.05, 0.4) if street and rng.random() < (0.7 if night else 0.28) else 0.0
     example = _remount(example, bonnet, rng)
     image = example.image
     if street:
-        _change_scene(example, rng)
+        _change_scene(example, classes, rng)
         for _ in range(2):
             if rng.random() < 0.2:
-                paste_occluder(example, ROAD, cutouts, rng)
+                paste_occluder(example, classes, cutouts, rng)
         if bonnet:
-            _add_bonnet(example, bonnet, rng)
+            _add_bonnet(example, classes, bonnet, rng)
         if night:
-            image = _nightfall(example, bonnet, rng)
+            image = _nightfall(example, classes, bonnet, rng)
         elif rng.random() < 0.07:
-            example = _block_view(example, rng)
+            example = _block_view(example, classes, rng)
             image = example.image
     return Example(_change_camera(image, rng), example.labels, example.obstacles)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -86,14 +84,14 @@ def train(
     settings, progress = settings or TrainSettings(), progress or quietly
     if not len(examples):
         raise InputError("there are no frames to train on")
-    suitable_depth = 12 + round(2.8 * math.log2(max(len(classes) / 3, 1)))
-    settings = replace(settings, depth=settings.depth or suitable_depth)
+    settings = settings.for_classes(len(classes))
     rng = np.random.default_rng(settings.seed)
     frames = Variations(examples, classes, settings, progress)
     counts = count_labels(frames.kept, len(classes))
     seen = counts.sum(axis=(1, 2)) > 0
-    if classes.road is not None and not seen[classes.road]:
-        raise InputError(f"no pixel is labelled road ({classes.road}); 255 means unlabelled")
+    if classes.drivable and not seen[classes.drivable].any():
+        names = " or ".join(f"{classes.names[i]} ({i})" for i in classes.drivable)
+        raise InputError(f"no pixel is labelled {names}; 255 means unlabelled")
     if seen.sum() < 2:
         raise InputError("the labels show fewer than two classes: there is nothing to tell apart")
 
@@ -105,7 +103,9 @@ def train(
 
     flat = np.mean([find_problem(Picture(example.image)) is not None for example in frames.kept])
     parts = (classes, settings.features, features, settings.learner, classifier)
-    predictor = Predictor(*parts, expects_scene=classes == ROAD_SCENE or bool(flat < 0.01))
+    predictor = Predictor(
+        *parts, expects_scene=classes.roles == ROAD_SCENE.roles or bool(flat < 0.01)
+    )
     retained = min(len(pool), max(_SOURCE_BYTES // features.n_features, _MIN_SOURCE_SAMPLES))
     head = head_fitter(frames.few(), classes, progress) if head_fitter else {}
     source, notes = pool.draw(retained, rng), {"training_frames": len(examples)}

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from roadseg_ros.classes import BACKGROUND
+from roadseg_ros.classes import Classes, Role
 from roadseg_ros.frame.example import Example
 
 Cutout = tuple[np.ndarray, np.ndarray]  # BGR pixels, and a uint8 mask of those that belong.
@@ -52,11 +52,11 @@ def _draw_vehicle(rng: np.random.Generator) -> Cutout:
 
 
 def paste_occluder(
-    example: Example, road: int, cutouts: Sequence[Cutout], rng: np.random.Generator
+    example: Example, classes: Classes, cutouts: Sequence[Cutout], rng: np.random.Generator
 ) -> None:
     """Stand a cut-out or a drawn vehicle on the road, sized by its distance. Works in place."""
-    ys, xs = np.nonzero(example.labels[::4, ::4] == road)
-    if len(ys) < 50:
+    ys, xs = np.nonzero(classes.where(Role.DRIVABLE, example.labels[::4, ::4]))
+    if len(ys) < 50 or classes.obstacle_label is None:
         return
     height, width = example.labels.shape
     # Far places hold few pixels and most traffic.
@@ -74,5 +74,5 @@ def paste_occluder(
     pixels = cv2.warpAffine(pixels, move, (width, height), borderMode=cv2.BORDER_REPLICATE)
     inside = cv2.warpAffine(mask, move, (width, height))
     cv2.copyTo(pixels, inside, example.image)
-    example.labels[inside > 0] = BACKGROUND
+    example.labels[inside > 0] = classes.obstacle_label
     example.obstacle_mask[inside > 0] = True

@@ -6,14 +6,17 @@ import pytest
 
 from roadseg_ros.adaptation import particles, pseudo_labels
 from roadseg_ros.adaptation.adapter import Adapter
+from roadseg_ros.adaptation.guard import find_drift
 from roadseg_ros.adaptation.keyframes import KeyframeClock
-from roadseg_ros.adaptation.observation import Observation, normalised
-from roadseg_ros.adaptation.particles import Particle, ParticleFilter
-from roadseg_ros.adaptation.recipe import Recipe, choose_recipe
+from roadseg_ros.adaptation.observation import Observation
+from roadseg_ros.adaptation.particles import Particle, Retraining
+from roadseg_ros.adaptation.rules.choice import choose_rule
+from roadseg_ros.adaptation.sources.base import Evidence, LabelSource
 from roadseg_ros.adaptation.state import State
 from roadseg_ros.adaptation.stream import AdaptiveSegmenter
 from roadseg_ros.classes import BACKGROUND, ROAD, UNKNOWN
 from roadseg_ros.errors import InputError, MissingExtraError, ModelError
+from roadseg_ros.frame.keyframe import Keyframe
 from roadseg_ros.frame.picture import Picture
 from roadseg_ros.learners.forest import Forest
 from roadseg_ros.learners.tree import Tree
@@ -29,9 +32,14 @@ def keyframes(general, drive):
     return [Segmenter(general.predictor).keyframe(example.image) for example in drive]
 
 
-def quick(model, settings=QUICK, teacher=None, **recipe):
-    recipe = replace(choose_recipe(settings), tree_samples=2000, **recipe)
-    return Adapter(model, settings, recipe, teacher)
+def quick(model, settings=QUICK, **constants):
+    rule = replace(choose_rule(model, settings), tree_samples=2000, **constants)
+    return Adapter(model, settings, rule)
+
+
+def always(label):
+    shares = 255 * np.eye(3, dtype=np.uint8)[[label]]
+    return Forest([Tree(np.array([65535], np.uint16), np.zeros(1, np.uint8), shares)])
 
 
 def feed(adapter, keyframes):
@@ -39,20 +47,21 @@ def feed(adapter, keyframes):
 
 
 def observe(model, keyframe):
-    picture = Picture(keyframe[..., :3].copy())
+    picture = Picture(keyframe.bgr)
     features = model.predictor.features.compute(picture)
     frozen = model.predictor.classifier.predict(features)
-    return Observation(picture, np.ones(frozen.shape[1:], bool), features, frozen, model.prior)
+    valid = np.ones(frozen.shape[1:], bool)
+    return Observation(keyframe, picture, valid, features, frozen, model.prior)
 
 
 @pytest.mark.parametrize(
     "rule", [{"adapt": "naive"}, {"adapt": "prior"}, {"paper": True}, {}], ids=str
 )
 def test_each_rule_gives_a_working_model_a_batch(general, drive, keyframes, rule):
-    published = feed(quick(general, replace(QUICK, **rule)), keyframes[:5])
-    assert [predictor.generation for predictor in published] == [1, 2]
-    assert published[-1].classifier is not general.predictor.classifier
-    labels = Segmenter(published[-1]).segment(drive[9].image).labels
+    updates = feed(quick(general, replace(QUICK, **rule)), keyframes[:5])
+    assert [predictor.generation for predictor in updates] == [1, 2]
+    assert updates[-1].classifier is not general.predictor.classifier
+    labels = Segmenter(updates[-1]).segment(drive[9].image).labels
     assert np.mean(labels == drive[9].labels) > 0.85
 
 
@@ -107,25 +116,28 @@ def test_roll_back_reset_and_snapshot(general, drive, keyframes):
 
 def test_memory_is_bounded(general, keyframes, monkeypatch):
     monkeypatch.setattr(particles, "REMEMBERED_BATCHES", 3)
-    adapter = quick(general, replace(QUICK, batch=1), forget=0)
+    adapter = quick(general, replace(QUICK, batch=1), retraining=Retraining((0.3, 0.6), 0, 0.5))
     feed(adapter, keyframes)
     state = State.from_bytes(adapter.state_bytes(), general.predictor)
     assert max(len(particle.memory) for particle in state.particles) == 3
-    assert len(state.particles) == 3 and len(state.path) == 8
+    assert len(state.particles) == 3
+    assert len(state.source_memory["scene_prior"]["labels"]) == 64_000
 
 
 def test_nothing_is_learned_while_standing_or_blind(general, keyframes):
     rng, adapter = np.random.default_rng(0), quick(general)
     gains = np.linspace(0.9, 1.1, 20)
-    standing = [keyframes[0] * gain + rng.normal(0, 3, keyframes[0].shape) for gain in gains]
-    blind = [np.full_like(keyframes[0], (level, level, level, 255)) for level in (0, 128, 255)]
-    assert not feed(adapter, [k.clip(0, 255).astype(np.uint8) for k in standing] + blind)
+    standing = [keyframes[0].bgr * gain + rng.normal(0, 3, (240, 320, 3)) for gain in gains]
+    blind = [np.full_like(keyframes[0].bgr, level) for level in (0, 128, 255)]
+    pictures = [k.clip(0, 255).astype(np.uint8) for k in standing] + blind
+    assert not feed(adapter, [replace(keyframes[0], bgr=bgr) for bgr in pictures])
     assert adapter.status.frames_skipped == 22
 
 
 def test_masked_cells_are_never_learned_from(general, keyframes):
-    masked = np.array(keyframes[:2])
-    masked[:, 200:, :, 3] = 0
+    masked = [
+        replace(keyframe, valid=np.indices((240, 320))[0] < 200) for keyframe in keyframes[:2]
+    ]
     adapter = quick(general)
     feed(adapter, masked)
     state = State.from_bytes(adapter.state_bytes(), general.predictor)
@@ -133,39 +145,76 @@ def test_masked_cells_are_never_learned_from(general, keyframes):
     assert max(p.memory[0].features[:, row_feature].max() for p in state.particles) < 200
 
 
-def test_a_malformed_keyframe_is_refused(general, keyframes):
+def test_a_keyframe_keeps_its_stamp_and_valid_area_and_a_malformed_one_is_refused(general, drive):
+    keyframe = Segmenter(general.predictor).keyframe(drive[0].image, 7)
+    keyframe.valid[:9] = False
+    again = Keyframe.from_bgra(keyframe.to_bgra(), keyframe.stamp_ns)
+    assert np.array_equal(again.bgr, keyframe.bgr) and np.array_equal(again.valid, keyframe.valid)
+    assert again.stamp_ns == 7
     with pytest.raises(InputError, match="keyframe"):
-        quick(general).learn(keyframes[0][..., :3])
+        Keyframe.from_bgra(keyframe.bgr)
 
 
 def test_the_guard_withholds_a_model_that_calls_everything_road(general, keyframes):
-    def reckless(picture):
-        return normalised(np.broadcast_to(np.array([[[1e-3]], [[1]], [[1e-3]]]), (3, 60, 80)))
+    class Reckless(LabelSource):
+        name = "reckless"
 
-    adapter = quick(general, teacher=reckless, trust=(3, 3), stream_share=(0.99, 0.99), decoys=0)
-    (published,) = feed(adapter, keyframes[:2])
+        def evidence(self, batch, votes, memory, rng):
+            odds = np.ones_like(votes)
+            odds[:, ROAD] = 1000
+            return Evidence(odds, independent=True)
+
+    retraining = Retraining((0.99, 0.99), 0, 1)
+    adapter = quick(
+        general, sources=[Reckless()], trust=(3, 3), retraining=retraining, vehicle_share=0
+    )
+    (withheld,) = feed(adapter, keyframes[:2])
     assert adapter.status.guard == "withholding" and "obstacles" in adapter.status.guard_reason
-    assert published.classifier is general.predictor.classifier
+    assert withheld.classifier is general.predictor.classifier
+    assert "guard" in adapter.why_unadapted and adapter.snapshot() is general
 
 
-@pytest.mark.parametrize("published", [False, True])
-def test_weights_favour_a_sound_particle_and_never_underflow(general, keyframes, published):
-    shares = np.array([[0, 255, 0]], np.uint8)
-    all_road = Forest([Tree(np.array([65535], np.uint16), np.zeros(1, np.uint8), shares)])
-    steps = ParticleFilter(general, Recipe(2, published, sharpness=1e6))
-    weights = steps.weigh([Particle(all_road), steps.frozen], [observe(general, keyframes[0])])
+def test_the_guard_objects_to_a_model_that_contradicts_what_is_sure(general, keyframes):
+    frozen, batch, rng = (
+        general.predictor,
+        [observe(general, keyframes[0])],
+        np.random.default_rng(0),
+    )
+    # It calls no obstacle road, so only the contradiction can give it away.
+    roadless = replace(frozen, classifier=always(BACKGROUND))
+    objection = find_drift(roadless, frozen, batch, batch[0].frozen[None], rng)
+    assert objection == "the update relabels 100% of what is surely road"
+    assert find_drift(frozen, frozen, batch, batch[0].frozen[None], rng) is None
+
+
+def test_a_model_that_learned_nothing_is_not_called_adapted(general, keyframes):
+    adapter = quick(general)
+    feed(adapter, keyframes[:1])
+    assert adapter.why_unadapted == "nothing was learned"
+    assert "adapted_from" not in adapter.snapshot().notes
+
+
+def test_the_naive_rule_refuses_a_teacher_that_it_would_ignore():
+    with pytest.raises(InputError, match="naive rule"):
+        AdaptSettings(adapt="naive", teacher=True)
+
+
+@pytest.mark.parametrize("paper", [False, True])
+def test_weights_favour_a_sound_particle_and_never_underflow(general, keyframes, paper):
+    rule = replace(choose_rule(general, AdaptSettings(paper=paper)), sharpness=1e6)
+    weights = rule.weigh([Particle(always(ROAD)), rule.frozen], [observe(general, keyframes[0])])
     assert weights.tolist() == [0, 1]
 
 
-def test_the_published_rule_doubts_a_label_that_ours_corrects(general, keyframes):
+def test_the_papers_rule_doubts_a_label_that_ours_corrects(general, keyframes):
     def everywhere(*values):
         return np.tile(np.array(values, np.float32)[:, None, None], (1, 60, 80))
 
     seen = replace(observe(general, keyframes[0]), prior=everywhere(0.02, 0.96, 0.02))
     votes = everywhere(0.85, 0.15, 0)
-    alone = pseudo_labels.believe_as_published(seen, votes, 0)
+    alone = pseudo_labels.believe_as_in_paper(seen, votes, 0)
     assert (pseudo_labels.accept(seen, alone, 0.8) == BACKGROUND).all()
-    doubted = pseudo_labels.believe_as_published(seen, votes, 1)
+    doubted = pseudo_labels.believe_as_in_paper(seen, votes, 1)
     assert (pseudo_labels.accept(seen, doubted, 0.8) == UNKNOWN).all()
     corrected = pseudo_labels.believe_posterior(seen, votes, 1)
     assert (pseudo_labels.accept(seen, corrected, 0.8) == ROAD).all()

@@ -80,8 +80,8 @@ def test_pickled_arrays_are_never_loaded(payload):
 
 
 def test_the_cause_is_named(payload, tmp_path):
-    with pytest.raises(ModelError, match="format 2"):
-        Predictor.from_bytes(payload[:8] + b"\2" + payload[9:])
+    with pytest.raises(ModelError, match="format 3"):
+        Predictor.from_bytes(payload[:8] + b"\3" + payload[9:])
     with pytest.raises(ModelError, match="limit of 64 MiB"):
         Predictor.from_bytes(pack("predictor", {}, {"zeros": np.zeros(2**26, np.uint8)}))
     with pytest.raises(ModelError, match="predictor, not a model"):
@@ -129,7 +129,7 @@ def test_unusable_labels_are_refused(drive, change, problem):
 def test_flat_pictures_are_labelled_only_by_a_model_that_was_trained_on_some(drive, close_ups):
     wall = np.random.default_rng(0).integers(100, 140, (240, 320, 3), np.uint8)
     examples = drive[:2] + [Example(wall, np.zeros((240, 320), np.uint8))] * close_ups
-    classes = Classes(("wall", "road", "sky"), ROAD_SCENE.colors)
+    classes = Classes(("wall", "floor", "ceiling"), ROAD_SCENE.colors)
     model = train(examples, classes, TrainSettings(augment=False, **SMALL))
     result = Segmenter(Model.from_bytes(model.to_bytes()).predictor).segment(wall)
     assert np.median(result.labels) == (0 if close_ups else 255)

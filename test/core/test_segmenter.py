@@ -90,7 +90,7 @@ def test_what_a_mask_hides_is_unknown_and_has_no_effect(general, drive, tmp_path
     assert np.array_equal(result.labels == UNKNOWN, shown == 0)
     assert not result.confidence[shown == 0].any()
     painted = np.where(shown[..., None], frame, np.uint8(255))
-    assert np.array_equal(segmenter.keyframe(painted), segmenter.keyframe(frame))
+    assert np.array_equal(*(segmenter.keyframe(f).to_bgra() for f in (painted, frame)))
 
 
 def surfaces():

@@ -160,7 +160,7 @@ def test_a_bonnet_is_unknown_and_never_reaches_the_adapter(solo, tmp_path, how):
         mask = solo.mask_of(frame)
     assert (mask[288:] == UNKNOWN).all()
     assert (mask[:288] != UNKNOWN).all()
-    keyframe = topics.keyframe_array(keyframes[0]).astype(int)
+    keyframe = topics.read_keyframe(keyframes[0]).to_bgra().astype(int)
     magenta = np.minimum(keyframe[..., 0], keyframe[..., 2]) - keyframe[..., 1] > 60
     assert keyframe[..., 3].mean() > 180
     assert not keyframe[magenta, 3].any()
@@ -242,7 +242,7 @@ def test_the_real_cv_bridge_reads_all_that_we_publish(solo, system_python):
         fields = {key: getattr(sent, key) for key in sent.get_fields_and_field_types()}
         seen.append({**fields, "header": None, "data": sent.data.tobytes().hex()})
         if kind is CompressedImage:
-            pixels = topics.keyframe_array(sent)
+            pixels = topics.read_keyframe(sent).to_bgra()
             expected.append([[240, 320], pixels[..., 0].sum()])
         else:
             blue = np.reshape(sent.data, (360, 640, -1))[..., -1]

@@ -1,5 +1,6 @@
 """Both nodes, started once."""
 
+import cv2
 import numpy as np
 import pytest
 from rig import picture
@@ -28,13 +29,17 @@ def test_scenario(pair, scenario):
     scenario(pair)
 
 
+def png(image):
+    return CompressedImage(format="png", data=cv2.imencode(".png", image)[1].tobytes())
+
+
 def test_bad_keyframes_are_refused(pair):
-    whole = topics.keyframe_message(np.zeros((240, 320, 4), np.uint8), Header())
+    whole = png(np.zeros((240, 320, 4), np.uint8))
     bad = [
         CompressedImage(),
         CompressedImage(data=whole.data[:60]),
-        topics.keyframe_message(np.zeros((2000, 2000, 4), np.uint8), Header()),
-        topics.keyframe_message(np.zeros((24, 32), np.uint8), Header()),
+        png(np.zeros((2000, 2000, 4), np.uint8)),
+        png(np.zeros((24, 32), np.uint8)),
     ]
     with pair.publisher(CompressedImage, topic_names.KEYFRAMES, topics.RELIABLE) as publisher:
         pair.repeat(

@@ -1,4 +1,4 @@
-"""A scene prior that looks at the frame: a frozen DINOv2 under a linear head.
+"""The teacher: a frozen DINOv2 under a linear head.
 
 PyTorch and transformers are imported only once a teacher is asked for.
 """
@@ -11,8 +11,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from roadseg_ros.adaptation.observation import normalised
-from roadseg_ros.classes import UNKNOWN, Classes
+from roadseg_ros.adaptation.observation import Observation, normalised
+from roadseg_ros.adaptation.sources.base import Evidence, LabelSource
+from roadseg_ros.classes import UNKNOWN, Classes, Role
 from roadseg_ros.errors import InputError, MissingExtraError
 from roadseg_ros.frame.example import Example
 from roadseg_ros.frame.picture import COLUMNS, ROWS, Picture
@@ -28,7 +29,9 @@ _SPLIT = 3  # The head labels 3x3 parts of each patch: a token knows where its e
 _IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _STEPS, _DECAY = 800, 1e-2
 _OBSTACLE_WEIGHT = 1.5
-_ODDS = {"background": 1.8, "sky": 0.5}
+# The head and the particles both weigh classes evenly, and each lets the smaller classes spread.
+# Done twice, that would push road and sky over their edges, so the evidence leans the other way.
+_ODDS = {Role.DRIVABLE: 1.0, Role.SKY: 0.5, Role.OBSTACLE: 1.8, Role.OTHER: 1.8}
 
 
 def load_network(name: str) -> Embed:
@@ -62,8 +65,10 @@ def load_network(name: str) -> Embed:
     return embed
 
 
-class Teacher:
+class Teacher(LabelSource):
     """Gives class probabilities for a picture's cells, from the head that the model carries."""
+
+    name = "teacher"
 
     def __init__(self, model: Model, load: Callable[[], Embed]) -> None:
         if not model.teacher_head:
@@ -72,8 +77,17 @@ class Teacher:
         self._weights = checked(model.teacher_head, "weights", np.float32, outputs, None)
         self._bias = checked(model.teacher_head, "bias", np.float32, outputs)
         self._embed = load()
+        self._odds = np.reshape([_ODDS[role] for role in model.classes.roles], (-1, 1, 1))
 
-    def __call__(self, picture: Picture) -> np.ndarray:
+    def evidence(
+        self, batch: Sequence[Observation], votes: np.ndarray, memory: Arrays,
+        rng: np.random.Generator,
+    ) -> Evidence:  # fmt: skip
+        odds = [normalised(self.votes(seen.picture) * self._odds) for seen in batch]
+        return Evidence(np.array(odds), independent=True)
+
+    def votes(self, picture: Picture) -> np.ndarray:
+        """Class probabilities: (classes, ROWS, COLUMNS)."""
         tokens = self._embed(picture.bgr)
         if tokens.shape[1] != self._weights.shape[1]:
             raise InputError("the model's head was fitted on another teacher than this one")
@@ -83,16 +97,6 @@ class Teacher:
         scores = np.array([cv2.resize(plane, (COLUMNS, ROWS)) for plane in scores])
         votes = normalised(np.exp(scores - scores.max(axis=0))) + np.float32(0.003)
         return smooth(normalised(votes), picture.colors, 0.6, 15.0)
-
-
-def as_prior(votes: np.ndarray, classes: Classes) -> np.ndarray:
-    """The teacher's votes, leaning towards background.
-
-    Its head and the particles both weigh classes evenly, and each lets the smaller classes spread.
-    Done twice, that would push road and sky over their edges.
-    """
-    odds = [_ODDS.get(name, 1) for name in classes.names]
-    return normalised(votes * np.reshape(odds, (-1, 1, 1)))
 
 
 def _by_patch(image: np.ndarray) -> np.ndarray:

@@ -99,7 +99,7 @@ def _meaning(row: Row, classes: Classes) -> Meaning:
     if row["obstacle"] not in _ANSWERS:
         raise row.error(f"obstacle must be yes, no or empty, not {row['obstacle']!r}")
     label = classes.names.index(name) if name in classes.names else UNKNOWN
-    if _ANSWERS[row["obstacle"]] and label == classes.road:
+    if _ANSWERS[row["obstacle"]] and label in classes.drivable:
         raise row.error("an obstacle cannot be road")
     return Meaning(label, _ANSWERS[row["obstacle"]])
 

@@ -6,11 +6,10 @@ import math
 import time
 from collections.abc import Callable
 
-import numpy as np
-
 from roadseg_ros.adaptation.adapter import Adapter
 from roadseg_ros.adaptation.store import Store
 from roadseg_ros.errors import ModelError
+from roadseg_ros.frame.keyframe import Keyframe
 from roadseg_ros.model.predictor import Predictor
 
 
@@ -44,7 +43,7 @@ class Learner:
         self._publish(self._adapter.predictor)
         self.status, self.published_at = self._adapter.status, time.monotonic()
 
-    def learn(self, keyframe: np.ndarray) -> None:
+    def learn(self, keyframe: Keyframe) -> None:
         if self._adapter.learn(keyframe) is not None:
             self._changed()
         self.status = self._adapter.status

@@ -91,7 +91,7 @@ class AdapterNode(ManagedNode):
 
     def _learn(self, learner: Learner, message: CompressedImage) -> None:
         try:
-            learner.learn(topics.keyframe_array(message))
+            learner.learn(topics.read_keyframe(message))
         except InputError as error:
             self._refused += 1
             self.warn(f"refused a keyframe: {error}")

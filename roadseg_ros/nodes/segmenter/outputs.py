@@ -87,12 +87,12 @@ class Outputs:
         rotation: int,
     ) -> None:
         """Raises InputError, which says what is missing."""
-        if classes.road is None:
-            raise InputError("the model has no class named road")
+        if not classes.drivable:
+            raise InputError("the model has no drivable class: train it with --drivable")
         if camera.info is None:
             raise InputError(f"waiting for {camera.info_topic}")
         lens = _lens(camera.info, rectified="rect" in camera.base.rpartition("/")[2].split("_"))
-        cells = _ground_grid(lens, ground, labels.shape, rotation).occupancy(labels, classes.road)
+        cells = _ground_grid(lens, ground, labels.shape, rotation).occupancy(labels, classes)
         message = OccupancyGrid(header=Header(stamp=header.stamp, frame_id=ground.grid_frame))
         message.info.map_load_time = header.stamp
         message.info.resolution = float(ground.grid_resolution)

@@ -11,6 +11,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header, UInt8MultiArray
 
 from roadseg_ros.errors import InputError
+from roadseg_ros.frame.keyframe import Keyframe
 
 RELIABLE = QoSProfile(depth=5)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -32,15 +33,15 @@ def mask_array(message: Image) -> np.ndarray:
     return np.frombuffer(message.data, np.uint8).reshape(message.height, message.width)
 
 
-def keyframe_message(keyframe: np.ndarray, header: Header) -> CompressedImage:
+def keyframe_message(keyframe: Keyframe, header: Header) -> CompressedImage:
     """Lossless, because the adapter must see the very texture that the segmenter labels."""
     message = CompressedImage(header=header, format="bgra8; png compressed bgra8")
-    message.data.frombytes(cv2.imencode(".png", keyframe)[1].tobytes())
+    message.data.frombytes(cv2.imencode(".png", keyframe.to_bgra())[1].tobytes())
     return message
 
 
-def keyframe_array(message: CompressedImage) -> np.ndarray:
-    """The keyframe, alpha included. Its size is checked before any memory is spent on it."""
+def read_keyframe(message: CompressedImage) -> Keyframe:
+    """The inverse of `keyframe_message`. The size is checked before any memory is spent on it."""
     keyframe = None
     if len(message.data) > _PNG_START.size:
         start, width, height = _PNG_START.unpack_from(message.data)
@@ -48,7 +49,8 @@ def keyframe_array(message: CompressedImage) -> np.ndarray:
             keyframe = cv2.imdecode(np.frombuffer(message.data, np.uint8), cv2.IMREAD_UNCHANGED)
     if keyframe is None:
         raise InputError("a keyframe must be a small, whole PNG")
-    return keyframe
+    stamp = message.header.stamp
+    return Keyframe.from_bgra(keyframe, stamp.sec * 10**9 + stamp.nanosec)
 
 
 def model_message(data: bytes) -> UInt8MultiArray:

@@ -7,10 +7,10 @@ import numpy as np
 from roadseg_ros.features.planes import X, Y
 from roadseg_ros.frame.picture import COLUMNS, ROWS
 
-_WIDTH = 0.33  # In the units of `Path.aside`.
+_WIDTH = 0.33  # In the units of `Corridor.aside`.
 
 
-class Path:
+class Corridor:
     """Found from the votes for road. All arrays broadcast to (frames, ROWS, COLUMNS)."""
 
     def __init__(self, road: np.ndarray) -> None:
@@ -19,13 +19,13 @@ class Path:
         # 0 at the horizon and 1 at the vehicle.
         self.nearness = np.maximum(Y - self.horizon, 0.5) / (ROWS - self.horizon)
         middle = column + ((COLUMNS - 1) / 2 - column) * self.nearness
-        # The sideways distance from the path, in perspective: 1 at the bottom corners.
+        # The sideways distance from its middle, in perspective: 1 at the bottom corners.
         self.aside = np.abs(X - middle) / (self.nearness * COLUMNS / 2 + 2)
         self.weight = road**2 * np.exp(-((self.aside / _WIDTH) ** 2)) + 1e-9
 
-    def steadiness(self, looks: np.ndarray) -> float:
-        """1 if the path has one colour throughout the batch, falling to 0 as the frames differ."""
-        totals = np.einsum("fyxc,fyx->fc", looks[..., :3], self.weight)
+    def steadiness(self, surfaces: np.ndarray) -> float:
+        """1 if it has one colour throughout the batch, falling to 0 as the frames differ."""
+        totals = np.einsum("fyxc,fyx->fc", surfaces[..., :3], self.weight)
         colors = totals / self.weight.sum(axis=(1, 2))[:, None]
         return float(np.clip(2 - colors.std(axis=0).mean() / 4, 0, 1))
 

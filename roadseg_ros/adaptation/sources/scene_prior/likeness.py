@@ -1,4 +1,4 @@
-"""Small forests, blind to position, that learn how one region's looks differ from another's.
+"""Small forests, blind to position, that learn how one region's surface differs from another's.
 
 They know what the model does not, such as the colour of this trail or of this evening's sky.
 """
@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from roadseg_ros.features.appearance import LOOKS, N_APPEARANCE, describe_appearance
+from roadseg_ros.features.appearance import N_APPEARANCE, SURFACE, describe_appearance
 from roadseg_ros.features.planes import interleave
 from roadseg_ros.frame.picture import COLUMNS, ROWS, Picture
 from roadseg_ros.learners.forest import Forest
@@ -18,26 +18,30 @@ from roadseg_ros.settings import LearnerSettings
 from roadseg_ros.support.sampling import draw_systematically
 
 
-def describe_looks(picture: Picture) -> np.ndarray:
+def describe_surfaces(picture: Picture) -> np.ndarray:
     """Each cell's colour, in the first three of its features, and its texture."""
     planes = np.empty((N_APPEARANCE, ROWS, COLUMNS), np.uint8)
     describe_appearance(picture, planes)
-    return interleave(planes[LOOKS])
+    return interleave(planes[SURFACE])
 
 
 def contrast(
-    looks: np.ndarray, outside: np.ndarray, inside: np.ndarray, count: int, rng: np.random.Generator
+    surfaces: np.ndarray,
+    outside: np.ndarray,
+    inside: np.ndarray,
+    count: int,
+    rng: np.random.Generator,
 ) -> Samples:
     """Samples labelled 0 outside the region and 1 inside, as many of each, drawn by weight."""
     cells = [draw_systematically(w.ravel() + 1e-9, count // 2, rng) for w in (outside, inside)]
     sides = np.repeat(np.array([[0], [1]], np.uint8), count // 2, axis=0)
-    return Samples(looks.reshape(-1, looks.shape[-1])[np.concatenate(cells)], sides)
+    return Samples(surfaces.reshape(-1, surfaces.shape[-1])[np.concatenate(cells)], sides)
 
 
 def likeness(
-    looks: np.ndarray, samples: Samples, settings: LearnerSettings, rng: np.random.Generator
+    surfaces: np.ndarray, samples: Samples, settings: LearnerSettings, rng: np.random.Generator
 ) -> np.ndarray:
     """The log-odds that each cell looks like the inside of the samples' region."""
     forest = Forest.fit(partial(samples.draw, rng=rng), 2, settings, rng)
-    unlike, like = forest.predict(looks.reshape(-1, *looks.shape[-2:])) + 0.03
-    return np.log(like / unlike).reshape(looks.shape[:-1])
+    unlike, like = forest.predict(surfaces.reshape(-1, *surfaces.shape[-2:])) + 0.03
+    return np.log(like / unlike).reshape(surfaces.shape[:-1])

@@ -1,4 +1,4 @@
-"""Evidence of road, as log-odds: it looks like the vehicle's path, and is joined to it."""
+"""Evidence of road, as log-odds: it looks like the corridor ahead, and is joined to it."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from roadseg_ros.adaptation.sources.scene_prior.corridor import Path
+from roadseg_ros.adaptation.sources.scene_prior.corridor import Corridor
 from roadseg_ros.adaptation.sources.scene_prior.geodesic import geodesic_distances
 from roadseg_ros.adaptation.sources.scene_prior.likeness import contrast, likeness
 from roadseg_ros.features.planes import below
@@ -28,33 +28,33 @@ def _barrier(road: np.ndarray) -> np.ndarray:
 
 def on_steady_ground(
     pictures: Sequence[Picture],
-    looks: np.ndarray,
-    path: Path,
+    surfaces: np.ndarray,
+    corridor: Corridor,
     samples: Samples,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """One road teaches its looks over the whole drive, through `samples` on and beside the path."""
-    alike = likeness(looks, samples, OVER_THE_DRIVE, rng)
-    log_odds = 1.2 + 0.3 * alike + 0.25 * (1 - path.aside).clip(-2.7)
+    """One road teaches its surface over the whole drive, through `samples` on and beside it."""
+    alike = likeness(surfaces, samples, OVER_THE_DRIVE, rng)
+    log_odds = 1.2 + 0.3 * alike + 0.25 * (1 - corridor.aside).clip(-2.7)
     # Near cells are mostly road. Far ones are small and blurred, and need the benefit of the doubt.
-    log_odds += 2.5 * path.nearness + 1.2 * np.exp(-6 * path.nearness)
-    just_ahead = (path.weight > 0.3) & (path.nearness > 0.4)
+    log_odds += 2.5 * corridor.nearness + 1.2 * np.exp(-6 * corridor.nearness)
+    just_ahead = (corridor.weight > 0.3) & (corridor.nearness > 0.4)
     for i, picture in enumerate(pictures):
         # An obstacle may look like road, but the shadow that it stands on does not.
         log_odds[i] += 0.4 * below(cv2.blur(alike[i], (5, 3)), 2)
-        # Kerbs, verges and the outlines of obstacles all lengthen the way from the path.
+        # Kerbs, verges and the outlines of obstacles all lengthen the way from the corridor.
         log_odds[i] -= 0.9 * np.log1p(geodesic_distances(picture.colors, just_ahead[i]) / 5)
-        log_odds[i] -= 1.5 * _barrier(path.road[i])
+        log_odds[i] -= 1.5 * _barrier(corridor.road[i])
     return log_odds
 
 
 def on_changing_ground(
-    looks: np.ndarray, path: Path, beside: np.ndarray, rng: np.random.Generator
+    surfaces: np.ndarray, corridor: Corridor, beside: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Each frame's own colours are all that can be trusted, and only a little."""
     log_odds = []
-    for i, colors in enumerate(np.ascontiguousarray(looks[..., :3])):
-        samples = contrast(colors, beside[i], path.weight[i], _IN_ONE_FRAME.samples, rng)
+    for i, colors in enumerate(np.ascontiguousarray(surfaces[..., :3])):
+        samples = contrast(colors, beside[i], corridor.weight[i], _IN_ONE_FRAME.samples, rng)
         alike = likeness(colors, samples, _IN_ONE_FRAME, rng)
-        log_odds.append(0.5 + 0.4 * alike - _barrier(path.road[i]))
+        log_odds.append(0.5 + 0.4 * alike - _barrier(corridor.road[i]))
     return np.array(log_odds)

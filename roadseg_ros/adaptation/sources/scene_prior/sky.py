@@ -15,15 +15,17 @@ _IN_ONE_BATCH = LearnerSettings(trees=8, depth=8, samples=4000)
 
 def sky_evidence(
     pictures: Sequence[Picture],
-    looks: np.ndarray,
+    surfaces: np.ndarray,
     sky: np.ndarray,
     skyline: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """`sky` holds each cell's vote for sky, and `skyline` weighs what stands against it."""
-    samples = contrast(looks, skyline, sky**2, _IN_ONE_BATCH.samples, rng)
+    """`sky` holds each cell's vote for sky, and `skyline` the weight of each non-sky cell above
+    the horizon.
+    """
+    samples = contrast(surfaces, skyline, sky**2, _IN_ONE_BATCH.samples, rng)
     grey, surest = np.array([p.grey_cells for p in pictures]), sky.astype(np.float64) ** 6 + 1e-27
     level = np.average(grey, (1, 2), surest)[:, None, None]
     brightness = (grey / (level + 5)).clip(0, 1)
     as_bright = np.log((brightness + 0.03) / (1.03 - brightness))
-    return 0.4 * likeness(looks, samples, _IN_ONE_BATCH, rng) + 0.6 * as_bright - 0.9
+    return 0.4 * likeness(surfaces, samples, _IN_ONE_BATCH, rng) + 0.6 * as_bright - 0.9

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from roadseg_ros.adaptation.observation import Observation
-from roadseg_ros.adaptation.sources.scene_prior.corridor import Path
-from roadseg_ros.adaptation.sources.scene_prior.likeness import contrast, describe_looks
+from roadseg_ros.adaptation.sources.base import Evidence, LabelSource
+from roadseg_ros.adaptation.sources.scene_prior.corridor import Corridor
+from roadseg_ros.adaptation.sources.scene_prior.likeness import contrast, describe_surfaces
 from roadseg_ros.adaptation.sources.scene_prior.road import (
     OVER_THE_DRIVE,
     on_changing_ground,
@@ -17,48 +17,56 @@ from roadseg_ros.adaptation.sources.scene_prior.road import (
 )
 from roadseg_ros.adaptation.sources.scene_prior.sky import sky_evidence
 from roadseg_ros.classes import Classes
+from roadseg_ros.features.appearance import SURFACE
 from roadseg_ros.features.planes import Y
 from roadseg_ros.learners.samples import Samples
+from roadseg_ros.support.arrays import Arrays
 
-_REMEMBERED_BATCHES = 8
-
-
-@dataclass(frozen=True, eq=False)
-class Scene:
-    """What a batch shows. Without a path to judge by, the ground counts as partly steady."""
-
-    log_odds: np.ndarray  # (frames, classes, ROWS, COLUMNS)
-    steadiness: float = 0.4
-    memory: tuple[Samples, ...] = ()  # The path's looks, to pass as `earlier` with the next batch.
+_REMEMBERED_SAMPLES = 8 * OVER_THE_DRIVE.samples  # Those of eight batches.
+_STEADINESS_WITHOUT_ROAD = 0.4
 
 
-def read_scene(
-    batch: Sequence[Observation],
-    votes: np.ndarray,
-    classes: Classes,
-    earlier: Sequence[Samples],
-    rng: np.random.Generator,
-) -> Scene:
-    """`votes` are the ensemble's: (frames, classes, ROWS, COLUMNS)."""
-    log_odds = np.zeros_like(votes)
-    if classes.road is None:
-        return Scene(log_odds)
-    pictures, valid = [seen.picture for seen in batch], np.array([seen.valid for seen in batch])
-    looks = np.array([describe_looks(picture) for picture in pictures])
-    path = Path(votes[:, classes.road] * valid)
-    beside = (1 - path.road) * valid * (path.horizon - 4 < Y)
+class ScenePrior(LabelSource):
+    """Remembers the surface on and beside the road. `weight` scales its log-odds."""
 
-    steadiness, road = path.steadiness(looks), log_odds[:, classes.road]
-    memory: tuple[Samples, ...] = ()
-    if steadiness > 0:
-        fresh = contrast(looks, beside, path.weight, OVER_THE_DRIVE.samples, rng)
-        memory = (*earlier, fresh)[-_REMEMBERED_BATCHES:]
-        road += steadiness * on_steady_ground(pictures, looks, path, Samples.join(memory), rng)
-    if steadiness < 1:
-        road += (1 - steadiness) * on_changing_ground(looks, path, beside, rng)
+    name = "scene_prior"
 
-    if classes.sky is not None:
-        sky = votes[:, classes.sky] * valid
-        skyline = (1 - sky) ** 2 * valid * (path.horizon + 4 > Y)
-        log_odds[:, classes.sky] = sky_evidence(pictures, looks, sky, skyline, rng)
-    return Scene(log_odds, steadiness, memory)
+    def __init__(self, classes: Classes, weight: float = 1.0) -> None:
+        self._classes, self._weight = classes, weight
+
+    def evidence(
+        self, batch: Sequence[Observation], votes: np.ndarray, memory: Arrays,
+        rng: np.random.Generator,
+    ) -> Evidence:  # fmt: skip
+        classes, log_odds = self._classes, np.zeros_like(votes)
+        if not classes.drivable:
+            return Evidence(np.ones_like(votes), steadiness=_STEADINESS_WITHOUT_ROAD)
+        pictures, valid = [seen.picture for seen in batch], np.array([s.valid for s in batch])
+        surfaces = np.array([describe_surfaces(picture) for picture in pictures])
+        corridor = Corridor(votes[:, classes.drivable].sum(axis=1) * valid)
+        beside = (1 - corridor.road) * valid * (corridor.horizon - 4 < Y)
+
+        steadiness, road = corridor.steadiness(surfaces), np.zeros_like(corridor.road)
+        if steadiness > 0:
+            fresh = contrast(surfaces, beside, corridor.weight, OVER_THE_DRIVE.samples, rng)
+            samples = Samples.join([_recall(memory), fresh])
+            samples = samples.take(np.arange(len(samples))[-_REMEMBERED_SAMPLES:])
+            road += steadiness * on_steady_ground(pictures, surfaces, corridor, samples, rng)
+        if steadiness < 1:
+            road += (1 - steadiness) * on_changing_ground(surfaces, corridor, beside, rng)
+        log_odds[:, classes.drivable] = road[:, None]
+
+        if classes.sky:
+            sky = votes[:, classes.sky].sum(axis=1) * valid
+            skyline = (1 - sky) ** 2 * valid * (corridor.horizon + 4 > Y)
+            log_odds[:, classes.sky] = sky_evidence(pictures, surfaces, sky, skyline, rng)[:, None]
+        memory = samples.to_arrays() if steadiness > 0 else {}
+        return Evidence(np.exp(self._weight * log_odds), steadiness=steadiness, memory=memory)
+
+    def check_memory(self, memory: Arrays) -> None:
+        _recall(memory)
+
+
+def _recall(memory: Arrays) -> Samples:
+    width = len(SURFACE)
+    return Samples.from_arrays(memory, width, 2, 1) if memory else Samples.none(width, 1)

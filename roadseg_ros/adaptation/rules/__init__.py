@@ -1,0 +1,1 @@
+"""The update rules: the paper's, and the default one."""
