@@ -15,12 +15,13 @@ unexport RMW_IMPLEMENTATION
 
 extras = $(addprefix $(VENV)/.extra-,$(1))
 
-.PHONY: help demo test lint models accuracy extras
+.PHONY: help demo test test-install lint models accuracy extras
 .NOTPARALLEL:
 
 help:
 	@echo 'make demo [INPUT=...]  run both nodes on a rendered drive, or on a video, folder or bag'
 	@echo 'make test              run the tests; ROADSEG_DATA adds those on real frames'
+	@echo 'make test-install      follow the ROS steps on the libraries of Ubuntu 22.04 and 24.04'
 	@echo 'make lint              run ruff and mypy'
 	@echo 'make extras            install the dense CRF (needs a C++ compiler) and the teacher'
 	@echo 'make models            rebuild the bundled models from ROADSEG_DATA'
@@ -31,6 +32,9 @@ demo: $(call extras,ros)
 
 test: $(call extras,ros dev)
 	"$(BIN)/python" -m pytest
+
+test-install: $(call extras,ros dev)
+	"$(BIN)/python" -m pytest -m ubuntu test/install
 
 lint: $(call extras,ros dev)
 	"$(BIN)/ruff" check .

@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from roadseg_ros.errors import InputError, MissingExtraError, ModelError
+from roadseg_ros.install.workspace import use_wheels
 from roadseg_ros.settings import AdaptSettings, SegmentSettings, TrainSettings, ViewSettings
 
 if TYPE_CHECKING:
@@ -40,6 +41,8 @@ _MODULES = {
     "Segmentation": "segmenter",
     "Segmenter": "segmenter",
 }
+
+use_wheels()
 
 
 def __getattr__(name: str) -> Any:

@@ -15,6 +15,7 @@ from importlib import import_module
 
 from roadseg_ros import __version__
 from roadseg_ros.errors import InputError
+from roadseg_ros.install.workspace import require_wheels
 
 COMMANDS = {
     "segment": "label a folder of pictures, a video or a bag",
@@ -23,6 +24,7 @@ COMMANDS = {
     "info": "describe a model",
     "play": "publish a folder, a video or a bag as a ROS camera",
     "demo": "run both nodes on a drive, and compare frozen with adapted labels",
+    "setup": "finish an install: add missing libraries and compile the kernels",
 }
 
 
@@ -54,6 +56,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     try:
+        if args.command != "setup":
+            require_wheels()
         return args.run(args) or 0
     except (InputError, OSError) as error:
         print(f"roadseg: error: {error}", file=sys.stderr)

@@ -2,15 +2,31 @@
 
 from __future__ import annotations
 
+import importlib
+import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any, TypeVar, cast
-
-import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels are serial and release the GIL: numba's own thread pool aborts if two threads enter it.
 _OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy"}
+
+
+def _import_numba() -> ModuleType:
+    """numba 0.61 and later fail to import beside an older coverage, such as Ubuntu's: hide it."""
+    modules: dict[str, Any] = sys.modules
+    loaded, modules["coverage"] = modules.get("coverage"), None
+    try:
+        return importlib.import_module("numba")
+    finally:
+        del modules["coverage"]
+        if loaded:
+            modules["coverage"] = loaded
+
+
+numba = _import_numba()
 
 
 def kernel(function: Function) -> Function:

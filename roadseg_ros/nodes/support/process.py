@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from roadseg_ros.errors import InputError, MissingExtraError
+from roadseg_ros.install.workspace import require_wheels
 from roadseg_ros.nodes.tuning import tune_this_process
 
 BAD_SETTINGS = 2  # The exit status after which a restart is pointless.
@@ -38,6 +39,7 @@ def run(module: str, name: str) -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         require_ros()
+        require_wheels()
         _spin(module, name)
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
