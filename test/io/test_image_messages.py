@@ -101,9 +101,11 @@ def test_a_narrow_band_of_counts_is_stretched(floor, width):
 
 
 @pytest.mark.parametrize("level", [64, 4096, 22000, 65535])
-@pytest.mark.parametrize("noise", [0, 3, 200])
-def test_a_covered_lens_is_not_stretched_into_a_scene(level, noise):
-    shading = np.linspace(1, 0.95, 320)
+@pytest.mark.parametrize("noise", [0, 10, 50, 200])
+@pytest.mark.parametrize("vignetting", [0, 0.01, 0.05, 0.15])
+def test_a_covered_lens_is_not_stretched_into_a_scene(level, noise, vignetting):
+    y, x = np.mgrid[-1:1:240j, -1:1:320j]
+    shading = 1 - vignetting * (x * x + y * y) / 2
     samples = np.random.default_rng(0).normal(level * shading, min(noise, level / 20), (240, 320))
     frame = BitScaler()(samples.clip(0, 65535).astype(np.uint16))
     assert find_problem(Picture(np.dstack([frame] * 3))) is not None

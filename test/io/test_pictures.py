@@ -40,8 +40,9 @@ def test_a_picture_is_turned_as_a_viewer_turns_it(tmp_path, suffix, orientation)
 
 
 def test_a_broken_exif_tag_is_ignored(tmp_path):
-    Image.fromarray(PICTURE[..., ::-1]).save(tmp_path / "a.png", exif=b"Exif\0\0nonsense")
-    assert np.array_equal(read_picture(tmp_path / "a.png"), PICTURE)
+    path = tmp_path / "a.webp"
+    Image.fromarray(PICTURE[..., ::-1]).save(path, exif=b"Exif\0\0nonsense", lossless=True)
+    assert np.array_equal(read_picture(path), PICTURE)
 
 
 @pytest.mark.parametrize("kind", KINDS)

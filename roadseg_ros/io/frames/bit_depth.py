@@ -14,7 +14,9 @@ _RANGES = (1024, 4096, 4096, 16384, 16384, 65536)
 # The width of a grey camera's band of counts over its top: below the first the band is stretched
 # in full, above the second not at all. Thermal cameras have such bands; daylight scenes do not.
 _NARROW = (0.2, 0.4)
-_MOST_NOISE = 4  # Grey levels between neighbours. Stretched further, a lens cap looks like a scene.
+# Stretched, a lens cap's noise and shading would pass for a scene. These two keep it flat.
+_MOST_NOISE = 4  # Grey levels between neighbours.
+_DETAILED = (0.08, 0.16)  # The `_detail` at which stretching starts, and at which it is full.
 _PROBE_ROWS = 120
 _FORGETTING = 0.005  # A frame.
 _BLINK_FRAMES = 60  # Two seconds of a usual camera, which is longer than an indicator stays off.
@@ -51,16 +53,25 @@ class BitScaler:
         gain = 256 / float(np.interp(self._peak.update(float(probe.max())), _PEAKS, _RANGES))
         offset = (gain - 1) / 2  # It turns OpenCV's rounding into a right shift.
         if samples.ndim == 2:
-            # A small hot thing, such as the sun or an exhaust pipe, is no part of the band.
-            bottom, top = np.percentile(probe[::2, ::2], (1, 99)).tolist()
-            bottom, top = -self._negated_band_bottom.update(-bottom), self._band_top.update(top)
-            if narrow := float(np.interp((top - bottom) / max(top, 1), _NARROW, (1, 0))):
-                stretch = min(255 / max(top - bottom, 255), _MOST_NOISE / _noise(samples[::stride]))
-                extra, middle = narrow * max(stretch - gain, 0), (bottom + top) / 2
-                # The more the band is magnified, the nearer to mid-grey it moves.
-                offset += narrow * min(extra / gain, 1) * (127.5 - gain * middle) - extra * middle
-                gain += extra
+            gain, offset = self._stretch_band(gain, offset, probe, samples[:: 4 * stride])
         return cv2.addWeighted(samples, gain, samples, 0, offset, dtype=cv2.CV_8U)
+
+    def _stretch_band(
+        self, gain: float, offset: float, probe: np.ndarray, rows: np.ndarray
+    ) -> tuple[float, float]:
+        """The gain and offset, raised if a scene lies in a narrow band of counts."""
+        # A small hot thing, such as the sun or an exhaust pipe, is no part of the band.
+        low, high = np.percentile(probe[::2, ::2], (1, 99)).tolist()
+        bottom, top = -self._negated_band_bottom.update(-low), self._band_top.update(high)
+        weight = float(np.interp((top - bottom) / max(top, 1), _NARROW, (1, 0)))
+        if not weight:
+            return gain, offset
+        weight *= float(np.interp(_detail(probe, low, high), _DETAILED, (0, 1)))
+        stretch = min(255 / max(top - bottom, 255), _MOST_NOISE / _noise(rows))
+        extra, middle = weight * max(stretch - gain, 0), (bottom + top) / 2
+        # The more the band is magnified, the nearer to mid-grey it moves.
+        centring = weight * min(extra / gain, 1) * (127.5 - gain * middle)
+        return gain + extra, offset + centring - extra * middle
 
 
 def _without_defects(samples: np.ndarray) -> np.ndarray:
@@ -72,5 +83,14 @@ def _without_defects(samples: np.ndarray) -> np.ndarray:
 
 def _noise(rows: np.ndarray) -> float:
     """The usual step in counts from a pixel to its neighbour, and at least 1."""
-    steps = np.abs(np.diff(rows[::4].astype(np.int32)))
+    steps = np.abs(np.diff(rows.astype(np.int32)))
     return max(float(np.median(steps)), 1) if steps.size else 1
+
+
+def _detail(probe: np.ndarray, low: float, high: float) -> float:
+    """The strength of the edges in a thumbnail, over the band's width. Smooth shading has none."""
+    small = cv2.resize(
+        probe.astype(np.float32).clip(low, high), (32, 24), None, 0, 0, cv2.INTER_AREA
+    )
+    edges = np.abs(cv2.Laplacian(small, cv2.CV_32F)[1:-1, 1:-1])
+    return float(np.percentile(edges, 95)) / max(high - low, 1)
