@@ -42,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from roadseg_ros.adaptation.stream import AdaptiveSegmenter
     from roadseg_ros.evaluation import protocols, report
+    from roadseg_ros.io.datasets.coverage import Coverage
     from roadseg_ros.io.datasets.dataset import Dataset
     from roadseg_ros.model.model import Model
 
@@ -53,6 +54,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"seeds must be from 1 to 100, not {args.seeds}")
     if not 0 <= args.strip_frame < len(examples):
         raise InputError(f"strip-frame must be from 0 to {len(examples) - 1}")
+    coverage = Coverage.of([examples])
     shown, whole = examples[args.strip_frame], args.protocol == "whole"
     if args.plots:
         args.plots.mkdir(parents=True, exist_ok=True)
@@ -72,9 +74,10 @@ def run(args: argparse.Namespace) -> None:
     summaries = {name: report.summarise(seeds, model.classes) for name, seeds in scores.items()}
     if args.json:
         about = {"frames": len(examples), "protocol": args.protocol, "adapt": adapt.adapt}
+        about |= {"unlabelled": coverage.unlabelled, "classes_without_pixels": coverage.absent}
         print(json.dumps(about | summaries[adapt.adapt] | {"methods": summaries}, indent=2))
     else:
-        print(report.format_table(summaries))
+        print(report.format_table(summaries), "", *coverage.describe(), sep="\n")
     if args.plots:
         from roadseg_ros.evaluation import plots
 

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import argparse
+import os
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from roadseg_ros.cli.options import add_group, progress, read_group
-from roadseg_ros.errors import InputError
+from roadseg_ros.errors import InputError, ModelError
 from roadseg_ros.settings import PAPER_TRAINING, TrainSettings
+
+if TYPE_CHECKING:
+    from roadseg_ros.classes import Classes
+    from roadseg_ros.io.datasets.coverage import Coverage
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +23,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, type=Path, metavar="MODEL")
     parser.add_argument("--classes", type=Path, metavar="CSV", help="your own classes")
     parser.add_argument("--mapping", type=Path, metavar="CSV", help="merges labels into classes")
+    parser.add_argument(
+        "--drivable",
+        type=_names,
+        action="extend",
+        default=[],
+        metavar="NAME[,NAME]",
+        help="the only classes to drive on (default: those with that role in classes.csv, or road)",
+    )
     parser.add_argument(
         "--paper",
         action="store_true",
@@ -28,18 +42,69 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from roadseg_ros.adaptation.sources.dinov2 import fit_head, load_network
     from roadseg_ros.frame.example import Chain
+    from roadseg_ros.io.datasets.coverage import Coverage
     from roadseg_ros.io.datasets.dataset import Dataset
     from roadseg_ros.training.fitting import train
 
     settings = read_group(args, TrainSettings)
     if args.paper:
         settings = replace(settings, **PAPER_TRAINING)
-    if args.output.is_dir():
-        raise InputError(f"{args.output} is a folder; name the model's file")
-    first = Dataset(args.datasets[0], args.classes, args.mapping)
+    _check_output(args.output)
+    first = Dataset(args.datasets[0], args.classes, args.mapping, args.drivable)
     others = [Dataset(folder, first.classes, args.mapping) for folder in args.datasets[1:]]
-    examples = Chain([first, *others])
+    examples, coverage = Chain([first, *others]), Coverage.of([first, *others])
+    _check_something_is_off_road(first.classes, coverage)
+    print(_describe_roles(first.classes), *coverage.describe(), sep="\n", flush=True)
     fitter = partial(fit_head, load_network(settings.teacher_model)) if settings.teacher else None
     args.output.parent.mkdir(parents=True, exist_ok=True)
-    train(examples, first.classes, settings, progress, fitter).save(args.output)
-    print(f"{args.output}: {len(first.classes)} classes from {len(examples)} frames")
+    model = train(examples, first.classes, settings, progress, fitter)
+    if coverage.absent:
+        model = replace(model, notes=model.notes | {"classes_without_pixels": coverage.absent})
+    _check_output(args.output)  # Training may have taken an hour.
+    model.save(args.output)
+    learned = len(first.classes) - len(coverage.absent)
+    print(f"{args.output}: {learned} classes from {len(examples)} frames")
+
+
+def _names(text: str) -> list[str]:
+    """Class names, spelled as classes.csv reads them."""
+    names = [" ".join(name.lower().split()) for name in text.split(",") if name.strip()]
+    if not names:
+        raise argparse.ArgumentTypeError("name at least one class")
+    return names
+
+
+def _check_output(path: Path) -> None:
+    """Only an earlier model may be replaced: no table, picture or vehicle's saved state."""
+    from roadseg_ros.model.archive import unpacked
+    from roadseg_ros.support.limits import MAX_MODEL_BYTES
+
+    if not os.path.lexists(path):
+        return
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name the model's file")
+    refusal = f"{path} exists and is not a model, so it is kept; name another file or delete it"
+    if not path.is_file() or path.stat().st_size > MAX_MODEL_BYTES:
+        raise InputError(refusal)
+    try:
+        with unpacked("model", path.read_bytes(), MAX_MODEL_BYTES):
+            pass
+    except ModelError as error:
+        raise InputError(f"{refusal} ({error})") from error
+
+
+def _check_something_is_off_road(classes: Classes, coverage: Coverage) -> None:
+    """Refuse labels from which a model could only learn that all below the sky is drivable."""
+    others = [n for i, n in enumerate(classes.names) if i not in classes.drivable + classes.sky]
+    if classes.drivable and others and set(others) <= set(coverage.absent):
+        raise InputError(
+            f"no pixel is labelled {' or '.join(others)}, so the model would call obstacles "
+            "drivable; the value 255, black and transparent pixels are unlabelled"
+        )
+
+
+def _describe_roles(classes: Classes) -> str:
+    roles = "; ".join(f"{role}: {', '.join(names)}" for role, names in classes.by_role().items())
+    if classes.drivable:
+        return f"Roles: {roles}"
+    return f"Roles: {roles}\nNo class is drivable, so there will be no grid; see --drivable"

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ from roadseg_ros.evaluation.metrics import Confusion
 from roadseg_ros.evaluation.protocols import run_stream
 from roadseg_ros.frame.example import Example
 from roadseg_ros.io.datasets.dataset import Dataset
+from roadseg_ros.model.archive import pack
 from roadseg_ros.model.model import Model
 from roadseg_ros.settings import AdaptSettings
 
@@ -39,6 +41,77 @@ def evaluate(capsys, *arguments):
     capsys.readouterr()
     assert main(["eval", *map(str, arguments), *QUICK]) == 0
     return capsys.readouterr().out
+
+
+def train(folder, output, *options):
+    quick = ["--features", "color", "--trees", "2", "--samples", "500"]
+    return main(["train", str(folder), "-o", str(output), *quick, *map(str, options)])
+
+
+def relabelled(folder, target, table):
+    """A copy of the data set, whose labels 0, 1 and 2 become the entries of `table`."""
+    shutil.copytree(folder, target, ignore=shutil.ignore_patterns("new"))
+    for path in (target / "labels").iterdir():
+        cv2.imwrite(str(path), np.array(table, np.uint8)[cv2.imread(str(path), 0)])
+    return target
+
+
+@pytest.mark.parametrize(
+    "name", ["map.csv", "link.roadseg", "images/0.png", "car.state", "notes.roadseg", "labels"]
+)
+def test_training_replaces_no_file_but_a_model(folder, tmp_path, capsys, name):
+    copy = relabelled(folder, tmp_path / "set", [0, 1, 2])
+    (copy / "map.csv").write_text("id,class\n0,background\n1,road\n2,sky\n")
+    (copy / "link.roadseg").symlink_to("map.csv")
+    (copy / "car.state").write_bytes(pack("state", {}, {}))
+    (copy / "notes.roadseg").write_text("mine")
+    before = {path: path.read_bytes() for path in copy.rglob("*.*")}
+    assert train(copy, copy / name, "--mapping", copy / "map.csv") == 1
+    assert ("is not a model" if "." in name else "is a folder") in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in copy.rglob("*.*")} == before
+
+
+def test_training_replaces_an_earlier_model(folder, model, tmp_path):
+    path = shutil.copy(model, tmp_path / "mine")
+    assert train(folder, path) == 0
+    assert Model.load(path).settings.trees == 2
+
+
+def test_a_class_without_pixels_is_named_and_not_counted(folder, tmp_path, capsys):
+    indoors, path = relabelled(folder, tmp_path / "set", [0, 1, 255]), tmp_path / "m"
+    assert train(indoors, path) == 0
+    said = capsys.readouterr().out
+    assert "No pixel is labelled sky" in said and "2 classes from 4 frames" in said
+    assert Model.load(path).describe()["classes_without_pixels"] == ["sky"]
+    assert "No pixel is labelled sky" in evaluate(capsys, indoors, "--model", path)
+    report = json.loads(evaluate(capsys, indoors, "--model", path, "--json"))
+    share = 100 * np.mean([example.labels == 2 for example in Dataset(folder)])
+    assert report["classes_without_pixels"] == ["sky"]
+    assert report["unlabelled"] == pytest.approx(share, abs=0.01)
+
+
+def test_labels_of_nothing_but_road_and_sky_are_refused(folder, tmp_path, capsys):
+    assert train(relabelled(folder, tmp_path / "set", [255, 1, 2]), tmp_path / "m") == 1
+    assert "no pixel is labelled background" in capsys.readouterr().err
+    assert not (tmp_path / "m").exists()
+
+
+def test_a_black_background_stops_training_and_scoring(folder, model, tmp_path, capsys):
+    cvat = relabelled(folder, tmp_path / "set", [(0, 0, 0), (255, 0, 0), (0, 0, 255)])
+    assert train(cvat, tmp_path / "m") == main(["eval", str(cvat), "--model", model]) == 1
+    assert capsys.readouterr().err.count("If black is background") == 2
+
+
+def test_training_sets_and_tells_the_roles(folder, tmp_path, capsys):
+    table, path = tmp_path / "c.csv", tmp_path / "m"
+    table.write_text("name,r,g,b,role\nbush,0,1,0,obstacle\nfoot path,0,2,0,\nsky,0,3,0,\n")
+    assert train(folder, path, "--classes", table, "--drivable", "Foot Path, ") == 0
+    assert "Roles: drivable: foot path; sky: sky; obstacle: bush\n" in capsys.readouterr().out
+    assert Model.load(path).classes.roles == ("obstacle", "drivable", "sky")
+    assert train(folder, path, "--classes", table) == 0
+    assert "No class is drivable" in capsys.readouterr().out
+    assert train(folder, path, "--drivable", "road,lane") == 1
+    assert "no class is named 'lane'" in capsys.readouterr().err
 
 
 def test_scores_agree_with_scikit_learn():

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 from recordings import street
 
-from roadseg_ros.classes import ROAD_SCENE
+from roadseg_ros.classes import ROAD_SCENE, Role
 from roadseg_ros.errors import InputError
 from roadseg_ros.io.datasets.dataset import Dataset
 from roadseg_ros.io.datasets.legend import read_classes, read_mapping
@@ -15,6 +15,10 @@ MAPPINGS = Path(__file__).parents[2] / "config/mappings"
 IDS = np.array([[2, 2, 255, 0], [0, 1, 1, 0]], np.uint8)
 COLORS = np.zeros((256, 3), np.uint8)
 COLORS[:3] = ROAD_SCENE.colors
+VOC = np.zeros((256, 3), np.uint8)
+VOC[[1, 2, 255]] = (128, 0, 0), (0, 128, 0), (224, 224, 192)
+CVAT = np.where(IDS == 255, 0, IDS)  # Nothing is unlabelled in what it exports.
+ON_BLACK = np.array([(0, 0, 0), *COLORS[1:3]], np.uint8)[CVAT]
 OWN = "name,r,g,b\nverge,0,255,0\nroad,0,0,255\nsky,255,0,0\n"
 
 
@@ -25,9 +29,14 @@ def paletted(indices, colors, **info):
     return picture
 
 
-def save(path, picture):
+def save(path, picture, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
-    (Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture).save(path)
+    if isinstance(picture, Image.Image):
+        picture.save(path, **options)
+    elif picture.dtype == np.uint16 and picture.ndim == 3:
+        cv2.imwrite(str(path), picture[..., [2, 1, 0, 3][: picture.shape[2]]])
+    else:
+        Image.fromarray(picture).save(path, **options)
 
 
 def make(folder, label, picture_name="a.jpg", label_name="a.png"):
@@ -44,7 +53,15 @@ LABELS = {
     "index in an optimised palette": paletted(
         [[0, 0, 1, 2], [2, 3, 3, 2]], [(v, v, v) for v in (2, 255, 0, 1)]
     ),
-    "palette of other colours": paletted(IDS, [(0, 0, 0)] + [(n, 9, 99) for n in range(255)]),
+    "index under PASCAL VOC's palette": paletted(IDS, VOC),
+    "index in 16-bit RGB": np.dstack([IDS] * 3).astype(np.uint16),
+    "index in 16-bit RGBA": np.dstack([IDS] * 3 + [np.full(IDS.shape, 65535)]).astype(np.uint16),
+    "index scaled to 16 bits": IDS.astype(np.uint16) * 257,
+    "index scaled to 16-bit RGB": np.dstack([IDS] * 3).astype(np.uint16) * 257,
+    "colour in 16 bits": COLORS[IDS].astype(np.uint16) * 257,
+    "colour in a palette with transparency": paletted(
+        [[0, 0, 1, 2], [2, 3, 3, 2]], COLORS[[2, 1, 0, 1]], transparency=1
+    ),
     "palette of our colours": paletted(IDS, COLORS),
     "palette with a black background": paletted(IDS, [(0, 0, 0), *COLORS[1:]]),
     "colour": COLORS[IDS],
@@ -68,6 +85,107 @@ def test_a_palette_that_reads_two_ways_is_refused(tmp_path):
     label = paletted(IDS % 255, [(0, 0, 0), (255, 0, 0), (0, 255, 0)])
     with pytest.raises(InputError, match=r"a\.png: its palette's indices and colours"):
         Dataset(make(tmp_path, label))[0]
+
+
+@pytest.mark.parametrize("suffix", [".bmp", ".tif", ".ppm"])
+@pytest.mark.parametrize("kind", ["colour", "index saved as RGB", "index in 16-bit RGB"])
+def test_other_formats_of_label_image(tmp_path, kind, suffix):
+    (example,) = Dataset(make(tmp_path, LABELS[kind], label_name=f"a{suffix}"))
+    assert np.array_equal(example.labels, IDS)
+
+
+def test_ids_past_255_in_16_bit_rgb(tmp_path):
+    make(tmp_path, np.dstack([np.array([0, 257, 1000], np.uint16)[CVAT]] * 3))
+    (tmp_path / "m.csv").write_text("id,class\n0,background\n257,road\n1000,sky\n")
+    assert np.array_equal(Dataset(tmp_path, mapping=tmp_path / "m.csv")[0].labels, CVAT)
+
+
+@pytest.mark.parametrize("own_classes", [False, True])
+@pytest.mark.parametrize(
+    "colors",
+    [
+        [(128, 64, 128), (70, 130, 180), (70, 70, 70)],
+        [(254, 0, 0), (0, 254, 0), (0, 0, 254)],
+        VOC[[2, 0, 1]],
+    ],
+)
+def test_a_palette_of_other_colours_needs_a_mapping(tmp_path, colors, own_classes):
+    make(tmp_path, paletted(CVAT, colors))
+    if own_classes:
+        (tmp_path / "classes.csv").write_text(OWN)
+    with pytest.raises(InputError, match=r"a\.png: no class has its palette's colour"):
+        Dataset(tmp_path)[0]
+    (tmp_path / "m.csv").write_text("id,class\n0,background\n1,road\n2,sky\n")
+    assert np.array_equal(Dataset(tmp_path, mapping=tmp_path / "m.csv")[0].labels, CVAT)
+
+
+def test_one_foreign_colour_in_a_palette_is_not_taken_for_its_index(tmp_path):
+    with pytest.raises(InputError, match=r"unknown label colour \(255, 128, 0\)"):
+        Dataset(make(tmp_path, paletted(CVAT, [*COLORS[:2], (255, 128, 0)])))[0]
+
+
+def test_a_black_background_is_not_taken_for_unlabelled(tmp_path):
+    with pytest.raises(InputError, match=r"a\.png: it has black.*CVAT"):
+        Dataset(make(tmp_path, ON_BLACK))[0]
+    mapping = MAPPINGS / "black_background.csv"
+    assert np.array_equal(Dataset(tmp_path, mapping=mapping)[0].labels, CVAT)
+    (tmp_path / "m.csv").write_text("r,g,b,class\n0,0,255,road\n255,0,0,sky\n")
+    with pytest.raises(InputError, match="it has black"):
+        Dataset(tmp_path, mapping=tmp_path / "m.csv")[0]
+    (tmp_path / "m.csv").write_text("r,g,b,class\n0,0,255,road\n255,0,0,sky\n0,0,0,ignore\n")
+    assert Dataset(tmp_path, mapping=tmp_path / "m.csv")[0].labels[1, 0] == 255
+    (tmp_path / "classes.csv").write_text(OWN.replace("verge,0,255", "background,0,0"))
+    assert np.array_equal(Dataset(tmp_path, ROAD_SCENE)[0].labels, CVAT)
+
+
+@pytest.mark.parametrize("label", [ON_BLACK, paletted(CVAT, [(0, 0, 0), *COLORS[1:3]])])
+def test_black_is_unlabelled_if_another_label_paints_the_background(tmp_path, label):
+    make(make(tmp_path, label), COLORS[IDS], "b.jpg", "b.png")
+    assert np.array_equal(Dataset(tmp_path)[0].labels, np.where(CVAT == 0, 255, CVAT))
+
+
+@pytest.mark.parametrize(
+    ("kind", "label"),
+    [("index saved as RGB", 0), ("index under PASCAL VOC's palette", 0), ("colour", 255)],
+)
+@pytest.mark.parametrize("black", [np.zeros((2, 4, 3), np.uint8), paletted(0 * IDS, VOC)])
+def test_an_all_black_label_is_read_like_the_others(tmp_path, kind, label, black):
+    make(make(tmp_path, black), LABELS[kind], "b.jpg", "b.png")
+    assert (Dataset(tmp_path)[0].labels == label).all()
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize("kind", ["index", "colour", "palette of our colours"])
+@pytest.mark.parametrize(("tag", "undo"), [(3, 180), (6, 90)])
+def test_labels_and_obstacles_are_turned_by_their_exif_tags(tmp_path, kind, suffix, tag, undo):
+    exif = Image.Exif()
+    exif[0x0112] = tag
+    save(tmp_path / "images/a.jpg", street(0, 4, 2))
+    for folder, stored in (("labels", LABELS[kind]), ("obstacles", np.uint8(IDS == 2))):
+        stored = stored if isinstance(stored, Image.Image) else Image.fromarray(stored)
+        save(tmp_path / folder / f"a{suffix}", stored.rotate(undo, expand=True), exif=exif)
+    (example,) = Dataset(tmp_path)
+    assert np.array_equal(example.labels, IDS) and np.array_equal(example.obstacles, IDS == 2)
+
+
+def test_linked_subfolders_are_read_once_each(tmp_path, caplog):
+    elsewhere, folder = make(tmp_path / "disk", IDS), tmp_path / "set"
+    make(folder, IDS, "run/b.jpg", "Run/b.png")
+    for kind in ("images", "labels"):
+        (folder / kind / "linked").symlink_to(elsewhere / kind)
+    for name, target in {"latest": "run", "run/loop": "..", "up": "..", "gone": "nowhere"}.items():
+        (folder / "images" / name).symlink_to(target)
+    (folder / "images/self").symlink_to("self")
+    (elsewhere / "images/up").symlink_to("..")
+    (elsewhere / "images/back").symlink_to(folder / "images")
+    assert [example.name for example in Dataset(folder)] == ["linked/a", "run/b"]
+    assert "gone: this link leads nowhere" in caplog.text
+
+
+def test_two_subfolders_may_share_their_labels(tmp_path):
+    save(make(tmp_path, IDS, "day/a.jpg", "day/a.png") / "images/dim/a.jpg", street(1, 4, 2))
+    (tmp_path / "labels/dim").symlink_to("day")
+    assert [example.name for example in Dataset(tmp_path)] == ["day/a", "dim/a"]
 
 
 def test_letter_case_stray_files_and_order(tmp_path):
@@ -127,6 +245,51 @@ def test_the_obstacles_folder(tmp_path, marks):
     assert np.array_equal(Dataset(tmp_path)[0].obstacles, IDS == 0)
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "obstacles/a.jpg",
+        "obstacles/a.webp",
+        "obstacles/a_obstacles.png",
+        "Obstacles/A_Obstacle.JPEG",
+        "labels/a_obstacles.png",
+    ],
+)
+def test_obstacle_images_as_people_name_them(tmp_path, name, caplog):
+    marks = cv2.circle(np.zeros((60, 80), np.uint8), (37, 29), 15, 255, -1)
+    save(make(tmp_path, 0 * marks) / "images/a.jpg", street(0, 80, 60))
+    save(tmp_path / name, marks)
+    assert np.array_equal(Dataset(tmp_path)[0].obstacles, marks > 0) and not caplog.text
+
+
+def test_obstacle_images_that_cannot_be_used_are_named(tmp_path, caplog):
+    save(make(tmp_path, IDS) / "obstacles/a-cars.png", IDS)
+    assert Dataset(tmp_path)[0].obstacles is None
+    assert "a-cars.png is no picture's obstacle image" in caplog.text
+    save(tmp_path / "obstacles/a.jpg", np.ones_like(IDS))
+    with pytest.raises(InputError, match=r"a\.jpg: its marks are too dark"):
+        Dataset(tmp_path)[0]
+
+
+def test_roles_come_from_the_table_the_names_or_the_caller(tmp_path):
+    (make(tmp_path, IDS) / "classes.csv").write_text(
+        "name,r,g,b,Role\nverge,0,1,0,\nroad,0,2,0\nsky,0,3,0,\n"
+        "Lane,0,4,0,Driveable\ncar,0,5,0, obstacle\nceiling,0,6,0,sky\n"
+    )
+    classes = Dataset(tmp_path).classes
+    assert (classes.drivable, classes.sky, classes.ids(Role.OBSTACLE)) == ([1, 3], [2, 5], [4])
+    assert Dataset(tmp_path, drivable=["verge"]).classes.drivable == [0]
+    (tmp_path / "m.csv").write_text("id,class,obstacle\n0,background,yes\n")
+    with pytest.raises(InputError, match="line 2: an obstacle cannot be background"):
+        Dataset(tmp_path, mapping=tmp_path / "m.csv", drivable=["background"])
+
+
+def test_a_class_with_the_obstacle_role_marks_obstacles(tmp_path):
+    table = OWN.replace("r,g,b", "r,g,b,role").replace("0,255,0", "0,255,0,obstacle")
+    (make(tmp_path, IDS) / "classes.csv").write_text(table)
+    assert np.array_equal(Dataset(tmp_path)[0].obstacles, IDS == 0)
+
+
 def test_own_classes_leave_other_colours_unlabelled(tmp_path, caplog):
     label = COLORS[IDS]
     label[IDS == 255] = (9, 8, 7)
@@ -170,6 +333,7 @@ def test_camvid_as_it_is_published(tmp_path):
     [
         "\ufeff" + OWN.replace("\n", "\r\n"),
         OWN.replace(",", ";"),
+        OWN.replace("r,g,b", "r,g,b,note").replace("0,255,0", '0,255,0,"two\nlines"'),
         OWN.replace(",", "\t").upper(),
         "My classes,,,\n,,,\n" + OWN.replace("\n", "\n\n").replace(",", " , "),
         OWN.replace("255", "255.0").replace("r,g,b", "Red,Green,Blue"),
@@ -192,6 +356,8 @@ def test_tables_as_people_save_them(tmp_path, text):
         (OWN + "mud,1,2,3,4", "line 5: there are more cells"),
         (OWN + "mud\x1b,1,2,3", "line 5: .* printable"),
         ("name,r,g,b\n", "no rows"),
+        (OWN.replace("road", '"road'), "line 3: a quote is never closed"),
+        ("name,r,g,b,role\nmud,1,2,3,yes", "line 2: role must be one of drivable, sky.*'yes'"),
         (OWN + "Road,1,2,3", "names must differ"),
         ("id,name,r,g,b\n1,a,0,0,0", "line 2: ids must count up"),
         (OWN + "forêt,1,2,3", "UTF-8"),

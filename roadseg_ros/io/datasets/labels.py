@@ -3,84 +3,111 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
+from roadseg_ros.classes import UNKNOWN, Classes
 from roadseg_ros.errors import InputError
+from roadseg_ros.io.datasets.base import Annotation
 from roadseg_ros.io.datasets.legend import UNLABELLED, Color, Legend, Meaning
-from roadseg_ros.io.frames.pictures import naming, open_picture
+from roadseg_ros.io.datasets.pixels import Swatches, read_swatches
+from roadseg_ros.io.frames.pictures import naming
 
 BLACK = (0, 0, 0)
+_BACKGROUND_NAMES = ("background", "_background_")  # What CVAT and LabelMe leave black.
 _MOST_WARNINGS = 5
+_EIGHT_TO_SIXTEEN_BITS = 257
 
 log = logging.getLogger(__name__)
 
 
 class LabelReader:
-    """Reads the label images of one data set."""
+    """Reads the label images of one data set. What black means depends on all its `files`."""
 
-    def __init__(self, legend: Legend) -> None:
-        self._legend = legend
+    def __init__(self, legend: Legend, classes: Classes, files: Sequence[Path]) -> None:
+        self._legend, self._classes, self._files = legend, classes, files
         self._reported: set[Color] = set()
+        self._painted: set[int] = set()
+        self._surveyed = 0
 
-    def read(self, path: Path) -> tuple[np.ndarray, np.ndarray | None]:
-        """Class ids (uint8), and the obstacle pixels (bool) if the legend marks any."""
+    def read(self, path: Path) -> Annotation:
+        """Class ids, and the obstacle pixels if the legend marks any."""
+        swatches = self._read_swatches(path)
         with naming(path):
-            picture = open_picture(path.read_bytes())
-            if picture.mode in ("P", "RGB", "RGBA", "LA"):
-                places, meanings = self._read_colored(picture, path)
+            ids = self._ids(swatches)
+            if ids is None and set(swatches.visible) == {BLACK} and self._others_hold_ids:
+                ids = swatches.indices or [0] * len(swatches.colors)
+            if ids is None:
+                meanings = [self._by_color(color, path) for color in swatches.colors]
+                if BLACK in swatches.colors and BLACK not in self._legend.colors:
+                    self._check_black_is_unlabelled()
             else:
-                values, places = _distinct(np.asarray(picture))
-                meanings = [self._by_value(value) for value in values]
-        labels = np.array([m.label for m in meanings], np.uint8)[places]
+                meanings = [UNLABELLED if i is None else self._by_value(i) for i in ids]
+        labels = np.array([m.label for m in meanings], np.uint8)[swatches.places]
         if not self._legend.marks_obstacles:
-            return labels, None
-        return labels, np.array([m.obstacle for m in meanings])[places]
+            return Annotation(labels, None)
+        return Annotation(labels, np.array([m.obstacle for m in meanings])[swatches.places])
 
-    def _read_colored(self, picture: Image.Image, path: Path) -> tuple[np.ndarray, list[Meaning]]:
-        pixels = np.array(picture.convert("RGBA")).view("<u4")[..., 0]
-        indices: list[int] = []
-        if picture.mode == "P":
-            indices, places = _distinct(np.asarray(picture))
-            shown = np.empty(len(indices), pixels.dtype)
-            shown[places] = pixels
-            codes = shown.tolist()
-        else:
-            codes, places = _distinct(pixels)
-        colors = [(code & 255, code >> 8 & 255, code >> 16 & 255) for code in codes]
-        opaque = [code >> 24 > 0 for code in codes]
-        visible = [color for color, seen in zip(colors, opaque) if seen]
+    def _read_swatches(self, path: Path) -> Swatches:
+        """The file's colours, less the scaling that an editor adds when it saves 16 bits."""
+        swatches = read_swatches(path)
+        samples = {sample for color in swatches.visible for sample in color}
+        if max(samples, default=0) <= 255:
+            return swatches
+        scaled = not any(sample % _EIGHT_TO_SIXTEEN_BITS for sample in samples)
+        if _all_grey(swatches.visible) and (not scaled or samples <= self._legend.values.keys()):
+            return replace(swatches, is_grey=True)
+        colors = [c and (c[0] >> 8, c[1] >> 8, c[2] >> 8) for c in swatches.colors]
+        return replace(swatches, colors=colors)
 
-        if self._holds_grey_ids(visible):
-            meanings = [self._legend.values.get(color[0], UNLABELLED) for color in colors]
-        elif indices and self._holds_indices(indices, colors):
-            return places, [self._by_value(index) for index in indices]
-        else:
-            meanings = [self._by_color(c if s else None, path) for c, s in zip(colors, opaque)]
-        return places, [m if seen else UNLABELLED for m, seen in zip(meanings, opaque)]
+    def _ids(self, swatches: Swatches) -> Sequence[int | None] | None:
+        """The id of each swatch, or None if the image holds class colours."""
+        if swatches.is_grey or self._holds_grey_ids(swatches.visible):
+            return [color[0] if color else None for color in swatches.colors]
+        if swatches.indices and self._holds_indices(swatches.indices, swatches.colors):
+            return swatches.indices
+        return None
 
     def _holds_grey_ids(self, colors: list[Color]) -> bool:
         """Whether this is an index image that an editor saved in colour."""
-        return all(r == g == b and r in self._legend.values for r, g, b in colors) and any(
-            color != BLACK and color not in self._legend.colors for color in colors
+        legend, shades = self._legend, set(colors) - {BLACK}
+        return (
+            _all_grey(colors)
+            and any(c[0] in legend.values for c in shades if c not in legend.colors)
+            and all(c[0] in legend.values for c in shades if c in legend.colors)
         )
 
-    def _holds_indices(self, indices: list[int], colors: list[Color]) -> bool:
-        """Whether a palette image's classes are its indices, and its colours only for show."""
+    def _holds_indices(self, indices: list[int], colors: list[Color | None]) -> bool:
+        """Whether a palette image's classes are its indices, and its colours only for show.
+
+        Optimisers and editors number a palette as they like, so this needs evidence.
+        """
         legend = self._legend
-        listed = [(i, color) for i, color in zip(indices, colors) if color in legend.colors]
-        if not listed:
-            return len(legend.values) > 1
-        if len(listed) == len(colors) or legend.other_colors_unlabelled:
-            return False
-        if not all(index in legend.values for index in indices):
-            return False
-        if all(legend.values[index] == legend.colors[color] for index, color in listed):
+        shown = {i: color for i, color in zip(indices, colors) if color and color != BLACK}
+        listed = {i: legend.colors[color] for i, color in shown.items() if color in legend.colors}
+        if not legend.colors:
             return True
-        if not any(color != BLACK for _, color in listed):
-            return True
+        if shown and not listed:
+            if all(color in (_voc_color(i), (i, i, i)) for i, color in shown.items()):
+                return True
+            raise InputError(
+                f"no class has its palette's colour {next(iter(shown.values()))}; give classes or "
+                "a mapping with these colours or, if the indices are ids, a mapping of only ids"
+            )
+        black = [i for i, color in zip(indices, colors) if color == BLACK]
+        if not (listed and black) or len(listed) < len(shown) or BLACK in legend.colors:
+            return False
+        # Class colours beside black, which is either unlabelled or the class of its index.
+        if not all(i in legend.values for i in indices):
+            return False
+        if all(legend.values[i] == meaning for i, meaning in listed.items()):
+            return not any(self._is_painted(legend.values[i].label) for i in black)
+        if legend.other_colors_unlabelled:
+            return False
         raise InputError(
             "its palette's indices and colours name different classes; "
             "save it as a grey or an RGB image, or give a mapping of only ids or only colours"
@@ -103,11 +130,49 @@ class LabelReader:
             log.warning("%s: no class has the colour %s, so it counts as unlabelled", path, color)
         return UNLABELLED
 
+    def _check_black_is_unlabelled(self) -> None:
+        legend = self._legend
+        for label, name in enumerate(self._classes.names):
+            # The set's own classes, all mapped, may simply have no background among them.
+            if name not in _BACKGROUND_NAMES or (
+                legend.other_colors_unlabelled
+                and all(meaning.label != label for meaning in legend.colors.values())
+            ):
+                continue
+            if not self._is_painted(label):
+                raise InputError(
+                    f"it has black, and no label of the set has the colour of {name}. If black is "
+                    f"{name}, as CVAT exports it, give {name} the colour 0,0,0 in a classes.csv or "
+                    "a mapping; if it is unlabelled, map 0,0,0 to ignore"
+                )
 
-def _distinct(image: np.ndarray) -> tuple[list[int], np.ndarray]:
-    """The values that occur, and each pixel's place among them."""
-    # Labels come in long runs, so only the first pixel of each run is sorted.
-    flat = image.ravel()
-    values = np.unique(np.append(flat[1:][flat[1:] != flat[:-1]], flat[0]))
-    places = np.searchsorted(values, image)
-    return values.astype(np.int64).tolist(), places
+    def _is_painted(self, label: int) -> bool:
+        """Whether any image of the set has a colour of this class. Reads no further than needed."""
+        while label != UNKNOWN and label not in self._painted and self._surveyed < len(self._files):
+            swatches, known = self._read_swatches(self._files[self._surveyed]), self._legend.colors
+            self._painted |= {known[c].label for c in swatches.visible if c in known}
+            self._surveyed += 1
+        return label in self._painted
+
+    @cached_property
+    def _others_hold_ids(self) -> bool:
+        """How to read an image that is black all over: as the first that shows something else."""
+        for path in self._files:
+            swatches = self._read_swatches(path)
+            if set(swatches.visible) - {BLACK}:
+                with naming(path):
+                    return self._ids(swatches) is not None
+        return False
+
+
+def _all_grey(colors: list[Color]) -> bool:
+    return all(r == g == b for r, g, b in colors)
+
+
+def _voc_color(index: int) -> Color:
+    """PASCAL VOC's palette, which LabelMe uses: the index's bits are dealt to R, G and B."""
+    r, g, b = (
+        sum((index >> (3 * turn + channel) & 1) << (7 - turn) for turn in range(3))
+        for channel in range(3)
+    )
+    return r, g, b

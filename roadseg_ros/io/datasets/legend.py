@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from roadseg_ros.classes import UNKNOWN, Classes
+from roadseg_ros.classes import ROAD_SCENE, UNKNOWN, Classes, Role
 from roadseg_ros.errors import InputError
 from roadseg_ros.io.datasets.tables import Row, read_table
 
@@ -50,10 +51,34 @@ class Legend:
         return any(m.obstacle for m in (*self.values.values(), *self.colors.values()))
 
 
+@dataclass(frozen=True)
+class ClassChoice:
+    """What the user asked for: the classes, a mapping file, and the only drivable classes."""
+
+    classes: Classes | None = None
+    mapping: Path | None = None
+    drivable: Collection[str] = ()
+
+    def settle(self, folder: Path, own: Classes | None) -> tuple[Classes, Legend]:
+        """The classes to use and the legend, for a data set that may name its `own` classes."""
+        classes = self.classes or (own if own and not self.mapping else ROAD_SCENE)
+        if self.drivable:
+            classes = classes.with_drivable(self.drivable)
+        if self.mapping:
+            return classes, read_mapping(self.mapping, classes, own)
+        if own and own.names != classes.names:
+            raise InputError(
+                f"{folder}: its classes ({', '.join(own.names)}) are not the ones in use "
+                f"({', '.join(classes.names)}); give a mapping"
+            )
+        return classes, Legend.of(own or classes, other_colors_unlabelled=own is not None)
+
+
 def read_classes(path: Path) -> Classes:
-    """The classes of a table with the columns name, r, g and b. A class's id is its position."""
+    """The classes of a table of name, r, g, b and perhaps role. A class's id is its position."""
     names: list[str] = []
     colors: list[Color] = []
+    roles: list[Role] = []
     for row in read_table(path, "name"):
         color = row.color()
         if not (row["name"] and row["name"].isprintable()):
@@ -66,10 +91,18 @@ def read_classes(path: Path) -> Classes:
             raise row.error(f"ids must count up from 0, so {len(names)} here; or use a mapping")
         names.append(row["name"])
         colors.append(color)
+        roles.append(_role(row))
     try:
-        return Classes(tuple(names), tuple(colors))
+        return Classes(tuple(names), tuple(colors), tuple(roles))
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def _role(row: Row) -> Role:
+    role = row["role"].replace("driveable", "drivable") or Role.by_default(row["name"])
+    if role not in list(Role):
+        raise row.error(f"role must be one of {', '.join(Role)} or empty, not {row['role']!r}")
+    return Role(role)
 
 
 def read_mapping(path: Path, classes: Classes, own: Classes | None = None) -> Legend:
@@ -100,7 +133,7 @@ def _meaning(row: Row, classes: Classes) -> Meaning:
         raise row.error(f"obstacle must be yes, no or empty, not {row['obstacle']!r}")
     label = classes.names.index(name) if name in classes.names else UNKNOWN
     if _ANSWERS[row["obstacle"]] and label in classes.drivable:
-        raise row.error("an obstacle cannot be road")
+        raise row.error(f"an obstacle cannot be {name}, which is drivable")
     return Meaning(label, _ANSWERS[row["obstacle"]])
 
 

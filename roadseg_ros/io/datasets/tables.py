@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 import csv
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from roadseg_ros.errors import InputError
 
-_SPELLINGS = {"red": "r", "green": "g", "blue": "b", "index": "id", "obstacles": "obstacle"}
+_SPELLINGS = {
+    "red": "r",
+    "green": "g",
+    "blue": "b",
+    "index": "id",
+    "obstacles": "obstacle",
+    "roles": "role",
+}
 
 
 @dataclass(frozen=True)
@@ -43,15 +51,19 @@ class Row:
         return self.integer("r", 255), self.integer("g", 255), self.integer("b", 255)
 
 
-def _split(line: str, separator: str) -> list[str]:
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return [" ".join(cell.lower().split()) for cell in cells]
+def _split(lines: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """How many lines come before each row, and its cells. A quoted cell may span lines."""
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True)
+    before = 0
+    for cells in reader:
+        yield before, [" ".join(cell.lower().split()) for cell in cells]
+        before = reader.line_num
 
 
 def _find_header(lines: list[str], key: str) -> tuple[int, str] | None:
     for number, line in enumerate(lines):
         for separator in ",;\t|":
-            cells = _split(line, separator)
+            _, cells = next(_split([line], separator))
             if key in cells and len(cells) > 1:
                 return number, separator
     return None
@@ -66,7 +78,10 @@ def read_table(path: Path, key: str) -> list[Row]:
         if found is None:
             raise InputError(f"{path}: no header line with a column {key!r} beside others")
         start, separator = found
-        header, *body = (_split(line, separator) for line in lines[start:])
+        # The empty line at the end comes back as a row, unless a quote swallows it.
+        (_, header), *body = split = list(_split([*lines[start:], ""], separator))
+        if split[-1][1]:
+            raise InputError(f"{path}, line {start + split[-1][0] + 1}: a quote is never closed")
     except (UnicodeDecodeError, csv.Error) as error:
         raise InputError(f"{path}: save it as CSV in UTF-8 ({error})") from error
     except OSError as error:
@@ -75,8 +90,8 @@ def read_table(path: Path, key: str) -> list[Row]:
     if repeated := [name for name in columns if name and columns.count(name) > 1]:
         raise InputError(f"{path}: the column {repeated[0]!r} appears twice")
     rows = []
-    for number, cells in enumerate(body, start + 2):
-        row = Row(f"{path}, line {number}", dict(zip(columns, cells)))
+    for before, cells in body:
+        row = Row(f"{path}, line {start + before + 1}", dict(zip(columns, cells)))
         if any(cells[len(columns) :]):
             raise row.error("there are more cells than columns")
         if any(cells) and cells != header:
