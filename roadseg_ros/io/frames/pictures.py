@@ -32,14 +32,12 @@ def in_name_order(paths: Iterable[Path]) -> list[Path]:
     return sorted(paths, key=key)
 
 
-def list_files(folder: Path, suffixes: Collection[str], pattern: str = "*") -> list[Path]:
+def list_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
     """The files with one of `suffixes` in any letter case, in name order, but no hidden ones."""
     return in_name_order(
         path
-        for path in folder.glob(pattern)
-        if path.suffix.lower() in suffixes
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and not path.is_dir()
+        for path in folder.glob("*")
+        if path.suffix.lower() in suffixes and not path.name.startswith(".") and not path.is_dir()
     )
 
 
