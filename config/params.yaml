@@ -29,7 +29,7 @@
     mask: ""
     # Refinement: fast edge-aware smoothing, the dense CRF (needs the crf extra) or none (edge, crf, none)
     refine: "edge"
-    # Threads that work on one frame (1 to 16)
+    # Threads that work on one frame; at most 2 are used (1 to 16)
     threads: 1
     # Keyframes a second, of a camera or video (0.01 to 30.0)
     keyframe_rate: 2.0

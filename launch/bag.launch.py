@@ -12,7 +12,6 @@ from launch.actions import (
     ExecuteProcess,
     IncludeLaunchDescription,
     OpaqueFunction,
-    Shutdown,
 )
 from launch.conditions import evaluate_condition_expression
 from launch.launch_description_sources import PythonLaunchDescriptionSource
@@ -39,7 +38,9 @@ def play(context):
     # Topic names join as paths do.
     image = Path("/", given.get("ros_namespace", ""), given["namespace"], given["image"])
     command = [sys.executable, "-m", "roadseg_ros.cli.main", "play", f"--to={image}"]
-    command += [f"--topic={given['topic']}", f"--speed={given['speed']}"]
+    command += ["--launched", f"--speed={given['speed']}"]
+    if given["topic"]:
+        command.append(f"--topic={given['topic']}")
     if evaluate_condition_expression(context, [LaunchConfiguration("loop")]):
         command.append("--loop")
     return [
@@ -47,7 +48,13 @@ def play(context):
             cmd=[*command, "--", str(Path(given["bag"]).expanduser())],
             name="play",
             output="screen",
-            # After a good end the nodes stay, so that the adapted model can still be saved.
-            on_exit=lambda event, _: Shutdown(reason="cannot play") if event.returncode else None,
+            on_exit=stop_on_failure,
         )
     ]
+
+
+def stop_on_failure(event, context):
+    """After a good end the nodes stay, so that the adapted model can still be saved."""
+    # Only an exception gives `ros2 launch` a status other than 0.
+    if event.returncode and not context.is_shutdown:
+        raise RuntimeError("the recording cannot be played: see the error above")

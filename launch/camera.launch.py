@@ -5,7 +5,8 @@ from pathlib import Path
 
 from ament_index_python import get_package_share_directory, get_packages_with_prefixes
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, SetEnvironmentVariable, Shutdown
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, SetEnvironmentVariable
+from launch.logging import get_logger
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
@@ -15,7 +16,6 @@ from roadseg_ros.nodes import settings, tuning
 from roadseg_ros.nodes.support.process import BAD_SETTINGS
 
 CONFIG = Path(get_package_share_directory("roadseg_ros"), "config")
-SPECS = {spec.name: spec for spec in settings.SHARED + settings.SEGMENTER + settings.ADAPTER}
 
 
 def generate_launch_description():
@@ -27,7 +27,10 @@ def generate_launch_description():
         ("rviz", "auto", "true, false, or auto: where RViz and a display exist"),
         ("use_sim_time", "false", "true for a simulator or for ros2 bag play --clock"),
         # Every parameter is an argument too. Left empty, it does not override the parameter file.
-        *((s.name, "", f"{s.description} (default: {s.default!r})") for s in SPECS.values()),
+        *(
+            (s.name, "", f"{s.description} (default: {s.default!r})")
+            for s in settings.BY_NAME.values()
+        ),
     ]
     choices = {
         "nodes": ["both", "segmenter", "adapter"],
@@ -53,6 +56,9 @@ def start(context):
     files = [str(Path(file).expanduser().resolve(strict=True))] if file else []
     shared = {"use_sim_time": typed("use_sim_time", bool)}
     actions = [SetEnvironmentVariable(*item) for item in tuning.additions(os.environ).items()]
+    # No more than a warning: a launch file that includes this one passes on all its arguments.
+    for typo in settings.find_typos(given, settings.BY_NAME):
+        get_logger("roadseg_ros").warning(typo)
     wanted = {"segmenter": settings.SEGMENTER, "adapter": settings.ADAPTER}
     if given["adapt"] == "none":
         del wanted["adapter"]
@@ -97,7 +103,9 @@ def typed(name, kind):
 
 
 def stop_on_bad_settings(event, context):
-    return Shutdown(reason="a node cannot start") if event.returncode == BAD_SETTINGS else None
+    # Only an exception gives `ros2 launch` a status other than 0.
+    if event.returncode == BAD_SETTINGS and not context.is_shutdown:
+        raise RuntimeError(f"{event.process_name} cannot start: see its error above")
 
 
 def wants_rviz(given):

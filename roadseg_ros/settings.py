@@ -5,6 +5,7 @@ ROS parameters, command-line options and the reference tables derive from `descr
 
 from __future__ import annotations
 
+import logging
 import math
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
@@ -14,6 +15,7 @@ from roadseg_ros.support.registry import FEATURE_SETS, LEARNERS
 
 MAX_TREES = 4096
 MAX_DEPTH = 30
+USEFUL_THREADS = 2  # One draws the labels at full size, and the other the confidence.
 _TEACHER_MODEL = ("facebook/dinov2-small", "The teacher's name on Hugging Face, or its folder")
 
 
@@ -93,7 +95,16 @@ class SegmentSettings(Group):
         choices=("edge", "crf", "none"),
         live=True,
     )
-    threads: int = setting(1, "Threads that work on one frame", 1, 16)
+    threads: int = setting(
+        1, f"Threads that work on one frame; at most {USEFUL_THREADS} are used", 1, 16
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.threads > USEFUL_THREADS:
+            logging.getLogger(__name__).warning(
+                "threads is %d, but only %d can work on one frame", self.threads, USEFUL_THREADS
+            )
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,9 @@ import pytest
 import yaml
 
 from roadseg_ros import topic_names
+from roadseg_ros.adaptation.adapter import Adapter
+from roadseg_ros.adaptation.store import Store
+from roadseg_ros.model.model import Model
 from roadseg_ros.nodes import reference, settings, tuning
 from roadseg_ros.nodes.support.worker import Worker
 
@@ -58,8 +61,39 @@ def test_a_busy_worker_keeps_only_the_newest_offers_and_outlives_a_failure():
     worker.offer(lambda: 1 / 0)
     worker.offer(finished.set)
     worker.order(lambda: done.append("first"))
+    worker.order(lambda: {}["nobody waits for this"])
     release.set()
     assert finished.wait(60)
     worker.close()
     assert (done, worker.dropped) == (["first", 99], 99)
-    assert "ZeroDivisionError" in complaints[0]
+    assert list(map(type, complaints)) == [KeyError, ZeroDivisionError]
+
+
+@pytest.mark.parametrize(
+    "typo", ["crop_botom", "Crop_Bottom", "crop-bottom", "crop.bottom", "msak"]
+)
+def test_a_typo_is_named_with_its_parameter(typo):
+    meant = "mask" if typo == "msak" else "crop_bottom"
+    (sentence,) = settings.find_typos([typo, "crop_top"], settings.BY_NAME)
+    assert sentence.endswith(f"{typo}: did you mean {meant}?")
+
+
+def test_the_parameters_of_a_robots_other_nodes_are_no_typos():
+    names = ["camera_name", "frame_id", "frame_rate", "base_frame", "use_sim_time", "map", "port"]
+    assert settings.find_typos(names, settings.BY_NAME) == []
+
+
+def test_a_state_folder_has_one_writer_at_a_time(tmp_path):
+    adapter = Adapter(Model.load())
+    first, second = (Store(adapter, str(tmp_path), "/front") for _ in range(2))
+    first.save()
+    being_written = first.folder / f".{first.path.name}.0.tmp"
+    being_written.touch()
+    for write in (second.save, second.discard):
+        with pytest.raises(OSError, match="another adapter"):
+            write()
+    assert being_written.exists() and first.path.exists()
+    first.release()
+    second.save()
+    second.release()
+    assert not being_written.exists()

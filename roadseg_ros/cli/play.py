@@ -27,6 +27,7 @@ class PlaySettings(Group):
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", type=Path, help="a folder of pictures, a video or a bag")
     parser.add_argument("--topic", help="the camera topic, for a bag that has several")
+    parser.add_argument("--launched", action="store_true", help=argparse.SUPPRESS)
     add_group(parser, PlaySettings)
 
 
@@ -36,7 +37,13 @@ def run(args: argparse.Namespace) -> None:
     settings = read_group(args, PlaySettings)
     with suppress(KeyboardInterrupt):  # That is how a loop is meant to end.
         require_ros()
-        _play(args.input, args.topic, settings)
+        try:
+            _play(args.input, args.topic, settings)
+        except InputError as error:
+            if not args.launched:
+                raise
+            # Whoever ran bag.launch.py has its arguments to set, not our options.
+            raise InputError(str(error).replace(" with --topic", " with topic:=NAME")) from error
 
 
 def _play(path: Path, topic: str | None, settings: PlaySettings) -> None:

@@ -27,7 +27,9 @@ def read_mask(name: str) -> np.ndarray:
         shown = _shown(*_read(Path(name).expanduser()))
     except UnidentifiedImageError as error:
         raise InputError(f"mask: {name} is not an image file") from error
-    except (OSError, ValueError, RuntimeError, SyntaxError, Image.DecompressionBombError) as error:
+    except Image.DecompressionBombError as error:
+        raise InputError(f"mask: {name} is far past the size limit") from error
+    except (OSError, ValueError, RuntimeError, SyntaxError) as error:
         raise InputError(f"mask: {name}: {getattr(error, 'strerror', None) or error}") from error
     return shown.astype(np.uint8) * 255
 

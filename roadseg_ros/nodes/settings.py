@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 
 from roadseg_ros.geometry.ground import GroundSettings
 from roadseg_ros.settings import (
@@ -66,3 +68,18 @@ SEGMENTER = [
     *describe(GroundSettings),
 ]
 ADAPTER = [*(replace(spec, live=False) for spec in _ADAPT.values()), *describe(StateSettings)]
+BY_NAME = {spec.name: spec for spec in SHARED + SEGMENTER + ADAPTER}
+
+
+def find_typos(names: Iterable[str], known: Collection[str]) -> list[str]:
+    """A sentence for each of `names` that is nearly one of `known`."""
+    typos = []
+    for name in names:
+        # A whole word more or less is no slip: frame_rate is not keyframe_rate.
+        alike = [other for other in known if abs(len(other) - len(name)) <= 2]
+        # In a short name, two swapped letters are too much for difflib.
+        swapped = [other for other in alike if sorted(other) == sorted(name.lower())]
+        close = swapped or get_close_matches(name.lower(), alike, 1, 0.8)
+        if close and name not in known:
+            typos.append(f"there is no parameter {name}: did you mean {close[0]}?")
+    return typos

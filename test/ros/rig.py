@@ -55,12 +55,13 @@ class Rig(Client):
         self.processes = processes
         self._seconds, self._places, self._logs = (itertools.count(1) for _ in range(3))
 
-    def start(self, name, remappings=(), environment=None, prefix=(), **parameters):
+    def start(self, name, remappings=(), environment=None, prefix=(), module=None, **parameters):
         if name == "adapter":
             parameters = {**QUICK_ADAPTER, "state_dir": self.folder / "state", **parameters}
         log = self.folder / f"{name}{next(self._logs)}.log"
+        module = module or f"{name}_node"
         process = NodeProcess(
-            f"{name}_node", self.namespace, log, QUICK | parameters, remappings, environment, prefix
+            module, self.namespace, log, QUICK | parameters, remappings, environment, prefix
         )
         self.watched.append(self.processes.enter_context(process))
         return process
@@ -118,6 +119,14 @@ class Rig(Client):
             if (generation := self.settle()) > before:
                 return generation
         raise AssertionError(f"no new model: {self.adapter}")
+
+    def adapt_past_the_guard(self):
+        """Drive on until the guard lets an update through."""
+        for _ in range(20):
+            generation = self.adapt()
+            if self.adapter["guard"] == "ok":
+                return generation
+        raise AssertionError(f"every update is withheld: {self.adapter}")
 
     def settle(self):
         """Wait until the adapter is idle and the segmenter runs its model."""

@@ -3,6 +3,9 @@
 test_pair.py runs these on plain processes, and test_launch_camera.py under launch_testing.
 """
 
+import time
+from pathlib import Path
+
 import numpy as np
 from rcl_interfaces.srv import DescribeParameters
 from rig import OK, WARN, picture, view
@@ -12,6 +15,7 @@ from std_msgs.msg import UInt8MultiArray
 from roadseg_ros import Segmenter, topic_names
 from roadseg_ros.classes import ROAD, SKY
 from roadseg_ros.model.model import Model
+from roadseg_ros.model.predictor import Predictor
 from roadseg_ros.nodes import settings
 from roadseg_ros.nodes.harness.player import frame_message
 from roadseg_ros.nodes.support import topics
@@ -40,14 +44,20 @@ def outputs_come_under_the_inputs_header(rig):
 
 def new_models_are_swapped_in_and_latched(rig):
     first = rig.adapt()
-    assert rig.adapt() > first
+    before_the_swap = time.monotonic()
+    assert rig.adapt_past_the_guard() > first
     with rig.listen(UInt8MultiArray, topic_names.MODEL, topics.LATCHED) as models:
         assert len(rig.wait_for(lambda: models, "the latched model")) == 1
     report = rig.status("segmenter", adapter="ok", model_generation=str(rig.settle()))
-    assert float(report["model_age_s"]) >= 0
+    age = float(report["model_age_s"])
+    assert age <= time.monotonic() - before_the_swap + 0.01  # It is given to two places.
+    rig.wait_for(lambda: float(rig.segmenter["model_age_s"]) > age, "the model to age")
     assert {"frame_rate_hz", "latency_ms", "frames_dropped"} <= report.keys()
     assert 1 <= float(rig.adapter["effective_particles"]) <= 3
-    assert rig.adapter["guard"] in ("ok", "withholding")
+    # What the guard lets through is the update, not the base model under a new number.
+    latched = Predictor.from_bytes(models[0].data.tobytes())
+    assert latched.generation == int(report["model_generation"])
+    assert latched.as_base().base_id != Model.load().predictor.as_base().base_id
 
 
 def bad_models_are_refused_and_the_old_one_stays(rig):
@@ -90,7 +100,7 @@ def a_snapshot_is_a_model_and_roll_back_and_reset_undo_learning(rig):
         assert rig.trigger("resume").success
         return mask
 
-    rig.adapt()
+    rig.adapt_past_the_guard()
     earlier = probe()
     snapshot = rig.trigger("save_snapshot")
     assert snapshot.success
@@ -107,6 +117,11 @@ def a_snapshot_is_a_model_and_roll_back_and_reset_undo_learning(rig):
     refusal = rig.trigger("roll_back")
     assert not refusal.success
     assert refusal.message
+    snapshots = set(Path(snapshot.message).parent.glob("snapshot-*"))
+    refusal = rig.trigger("save_snapshot")
+    assert not refusal.success
+    assert "no adapted model" in refusal.message
+    assert set(Path(snapshot.message).parent.glob("snapshot-*")) == snapshots
 
 
 def parameters_are_described_and_bad_values_refused(rig):
@@ -118,6 +133,8 @@ def parameters_are_described_and_bad_values_refused(rig):
             ranges = [*descriptor.integer_range, *descriptor.floating_point_range]
             expected = [] if spec.low is None else [(spec.low, spec.high)]
             assert [(r.from_value, r.to_value) for r in ranges] == expected
+    oversized = rig.folder / "oversized.pgm"
+    oversized.write_bytes(b"P5 40000 40000 255 ")
     for name, values, reason in [
         ("segmenter", {"rotation": 45}, "0, 90, 180, 270"),
         ("segmenter", {"crop_top": 2.0}, "0.9"),
@@ -125,6 +142,9 @@ def parameters_are_described_and_bad_values_refused(rig):
         ("segmenter", {"crop_top": "much"}, "float"),
         ("segmenter", {"crop_top": 0.6, "crop_bottom": 0.6}, "add up"),
         ("segmenter", {"mask": "no_such_bonnet.png"}, "no_such_bonnet.png"),
+        ("segmenter", {"mask": "~nobody-here/m.png"}, "~nobody-here/m.png"),
+        ("segmenter", {"mask": "m" * 5000}, "mask: mmm"),
+        ("segmenter", {"mask": str(oversized)}, "size limit"),
         ("segmenter", {"model": "offroad"}, "unconfigured"),
         ("adapter", {"batch": 5}, "unconfigured"),
     ]:
@@ -137,6 +157,7 @@ def parameters_are_described_and_bad_values_refused(rig):
 
 def the_lifecycle_stops_and_restarts_both_nodes(rig):
     generation = rig.adapt()
+    assert rig.trigger("pause").success
     assert rig.transition("adapter", "deactivate")
     assert not rig.trigger("reset").success
     rig.status("segmenter", "the adapter is gone", adapter="stale")
@@ -153,6 +174,8 @@ def the_lifecycle_stops_and_restarts_both_nodes(rig):
         assert rig.transition(name, "activate")
     rig.wait_for_nodes()
     assert rig.settle() == generation
+    assert rig.adapter["learning"] == "paused"
+    assert rig.trigger("resume").success
     rig.repeat(rig.send_frame, lambda: rig.segmenter["level"] == OK, "all to be well")
 
 

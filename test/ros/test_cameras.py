@@ -1,7 +1,10 @@
 """Cameras of every kind, against one segmenter whose model stays frozen."""
 
 import json
+import os
+import signal
 import subprocess
+import sys
 
 import cv2
 import numpy as np
@@ -9,7 +12,7 @@ import pytest
 from nav_msgs.msg import OccupancyGrid
 from rclpy.qos import qos_profile_sensor_data
 from recordings import ENCODINGS, compressed_fields, image_fields
-from rig import ERROR, OK, picture, resized, view
+from rig import ERROR, OK, WARN, picture, resized, view
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from roadseg_ros import Segmenter, topic_names
@@ -17,6 +20,7 @@ from roadseg_ros.classes import ROAD, UNKNOWN
 from roadseg_ros.demo import scene
 from roadseg_ros.nodes.harness.player import frame_message
 from roadseg_ros.nodes.support import topics
+from roadseg_ros.nodes.tuning import PROFILE
 
 GREY = cv2.cvtColor(picture(), cv2.COLOR_BGR2GRAY)
 
@@ -122,6 +126,36 @@ def test_a_best_effort_camera_connects_and_its_large_frames_arrive(solo):
             assert solo.wait_for(lambda s=stamp: solo.masks.pop(s, None), "a mask").height == 1080
 
 
+UNTUNED_CAMERA = """
+import rclpy, sys, time, numpy
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import Image
+from roadseg_ros.nodes.harness.player import frame_message
+rclpy.init()
+camera = rclpy.create_node("camera").create_publisher(Image, sys.argv[1], qos_profile_sensor_data)
+# A loss shows only once a later frame arrives, which the small one does on any computer.
+frames = [frame_message(numpy.zeros((n, n * 16 // 9, 3), "u1"), 0) for n in (1080, 1080, 2160, 90)]
+while True:
+    for frame in frames:
+        camera.publish(frame)
+        time.sleep(0.03)
+"""
+
+
+def test_frames_that_a_camera_without_the_profile_loses_are_reported(solo):
+    environment = {key: value for key, value in os.environ.items() if value != str(PROFILE)}
+    command = [sys.executable, "-c", UNTUNED_CAMERA, solo.camera.topic_name]
+    with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as camera:
+        try:
+            report = solo.status("segmenter", "are lost on the way")
+        finally:
+            camera.send_signal(signal.SIGINT)
+    assert report["level"] >= WARN
+    assert int(report["frames_lost"]) >= 3
+    assert str(PROFILE) in report["message"]
+    solo.repeat(solo.send_frame, lambda: solo.segmenter["level"] == OK, "the warning to clear")
+
+
 def test_without_frames_it_names_its_topic_and_the_others(solo):
     with solo.other_camera(Image, "elsewhere/image_color"):
         report = solo.status("segmenter", f"{solo.namespace}/elsewhere/image_color", camera="stale")
@@ -178,6 +212,7 @@ def test_a_burst_is_dropped_not_queued(solo):
     solo.wait_for(lambda: last in solo.masks, "the newest frame's mask")
     after = solo.status("segmenter", frames=str(int(before["frames"]) + len(solo.masks)))
     assert len(solo.masks) < 30
+    assert "lost" not in after["message"]
     assert int(after["frames_dropped"]) - int(before["frames_dropped"]) == 30 - len(solo.masks)
 
 

@@ -1,6 +1,7 @@
 """Crashes, restarts, signals and bad disks. Each test has processes of its own."""
 
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -117,7 +118,7 @@ def test_a_bad_disk_stops_nothing(rig, options, cause):
     rig.wait_for_nodes()
     generation = rig.adapt()
     assert rig.status("adapter", cause)["level"] == WARN
-    assert rig.adapt() > generation
+    assert rig.adapt_past_the_guard() > generation
     snapshot = rig.trigger("save_snapshot")
     assert not snapshot.success
     assert cause in snapshot.message
@@ -150,6 +151,8 @@ def test_without_a_numba_cache_it_shows_progress_and_can_be_interrupted(rig):
         ("segmenter", {"crop_top": 3.0}, "crop_top"),
         ("segmenter", {"model": "absent.roadseg"}, "absent.roadseg"),
         ("adapter", {"adapt": "quickly"}, "naive, prior, bayes"),
+        ("adapter", {"state_dir": "~nobody-here/state"}, "state_dir: ~nobody-here"),
+        ("segmenter", {"use_sim_time": "maybe"}, "use_sim_time"),
     ],
 )
 def test_bad_settings_end_a_node_with_the_reason(rig, name, parameters, cause):
@@ -157,6 +160,33 @@ def test_bad_settings_end_a_node_with_the_reason(rig, name, parameters, cause):
     assert node.process.wait(120) == BAD_SETTINGS
     assert cause in node.output
     assert "Traceback" not in node.output
+
+
+def start_with_file(rig, text):
+    (rig.folder / "params.yaml").write_text(text)
+    append = f'exec "$@" --params-file {shlex.quote(str(rig.folder / "params.yaml"))}'
+    return rig.start("segmenter", prefix=["sh", "-c", append, "-"])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("/**:\n\tros__parameters:\n\t\tcrop_top: 0.1\n", "not with tabs"),
+        ("/**: {ros__parameters: {crop_botom: 0.2}}", "crop_botom: did you mean crop_bottom?"),
+    ],
+)
+def test_a_faulty_parameter_file_ends_a_node_with_the_reason(rig, text, cause):
+    node = start_with_file(rig, text)
+    assert node.process.wait(120) == BAD_SETTINGS
+    assert cause in node.output
+    assert "Traceback" not in node.output
+
+
+def test_a_parameter_file_may_be_shared_with_other_nodes(rig):
+    node = start_with_file(rig, "/**: {ros__parameters: {batch: 5, wheel_base: 2.1, threads: 16}}")
+    assert rig.status("segmenter", state="active")["parameters_ignored"] == "wheel_base"
+    assert "ignoring unknown parameters: wheel_base" in node.output
+    assert "only 2 can work on one frame" in node.output
 
 
 def test_a_missing_teacher_says_what_to_install(rig):

@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from roadseg_ros.adaptation.adapter import Adapter
 from roadseg_ros.adaptation.store import Store
-from roadseg_ros.errors import ModelError
+from roadseg_ros.errors import InputError, ModelError
 from roadseg_ros.frame.keyframe import Keyframe
 from roadseg_ros.model.predictor import Predictor
 
@@ -21,13 +22,16 @@ class Learner:
     ) -> None:
         self._adapter, self._store, self._persist, self._publish = adapter, store, persist, publish
         self.status = adapter.status
-        self.paused = self.unsaved = False
+        self.unsaved = self._saved_is_discarded = False
+        self._saved_generation = 0
         self.disk_trouble = ""
         self.saved_at = -math.inf
         self.published_at = time.monotonic()
 
     def restore(self) -> str:
-        """Resume the saved state if there is one, and say what happened."""
+        """Start over, from the saved state if there is one, and say what happened."""
+        self._adapter.reset()
+        self.unsaved = self._saved_is_discarded = False
         if not self._persist:
             return "starting from the base model; the state is not saved"
         try:
@@ -36,12 +40,13 @@ class Learner:
             self.disk_trouble = f"cannot resume the saved state: {error}"
             resumed = False
         self.status = self._adapter.status
+        self._saved_generation = self.status.generation
         start = f"resuming generation {self.status.generation}" if resumed else "starting afresh"
         return f"{start}; the state is kept in {self._store.path}"
 
     def announce(self) -> None:
-        self._publish(self._adapter.predictor)
         self.status, self.published_at = self._adapter.status, time.monotonic()
+        self._publish(self._adapter.predictor)
 
     def learn(self, keyframe: Keyframe) -> None:
         if self._adapter.learn(keyframe) is not None:
@@ -54,26 +59,34 @@ class Learner:
             return
         self.saved_at = time.monotonic()
         try:
+            # First, because on a full disk the new state may fit only in the old one's place.
+            if self._saved_is_discarded:
+                self._store.discard()
+                self._saved_is_discarded, self._saved_generation = False, 0
             self._store.save()
         except OSError as error:
             self.disk_trouble = f"cannot save the state in {self._store.folder}: {error}"
         else:
             self.disk_trouble, self.unsaved = "", False
+            self._saved_generation = self._adapter.status.generation
 
-    def pause(self) -> str:
-        self.paused = True
-        return "learning is paused"
-
-    def resume(self) -> str:
-        self.paused = False
-        return "learning goes on"
+    def leave_disk(self) -> None:
+        """Save, and make way for another adapter."""
+        try:
+            self.save()
+        finally:
+            self._store.release()
 
     def reset(self) -> str:
         self._adapter.reset()
         return self._went_back()
 
-    def roll_back(self) -> str:
+    def roll_back(self, unwanted: int) -> str:
+        """Go back to before generation `unwanted`, which an update may have followed since."""
         self._adapter.roll_back()
+        with suppress(InputError):  # No earlier one is kept. The answer names the generation.
+            while self._adapter.status.generation >= unwanted:
+                self._adapter.roll_back()
         return self._went_back()
 
     def save_snapshot(self) -> str:
@@ -84,7 +97,11 @@ class Learner:
         self.announce()
 
     def _went_back(self) -> str:
+        generation = self._adapter.status.generation
+        self._saved_is_discarded |= self._saved_generation > generation
         self._changed()
         self.save()  # At once: a power cut must not bring back the model that was thrown out.
-        answer = f"now at generation {self.status.generation}"
+        answer = f"now at generation {generation}"
+        if self._saved_is_discarded:
+            raise OSError(f"{answer}, but the next start will undo that: {self.disk_trouble}")
         return f"{answer}, but {self.disk_trouble}" if self.unsaved else answer

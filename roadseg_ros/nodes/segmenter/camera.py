@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.subscription import Subscription
+from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from roadseg_ros import topic_names
+from roadseg_ros.nodes.tuning import PROFILE
 
 _IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
 
@@ -26,6 +28,7 @@ class Follower:
         self._subscription: Subscription | None = None
         self._key: tuple[Any, ...] = ()
         self.publishers = 0
+        self.lost = 0  # Messages that never arrived; not those that a newer one pushed out.
 
     def follow(self, topic: str, kind: type, take_latched: bool = False) -> None:
         """Subscribe, or subscribe anew if the publishers have changed. Call this now and then."""
@@ -47,8 +50,16 @@ class Follower:
         # Humble's rclpy passes no message info.
         with_info = hasattr(Subscription, "CallbackType")
         callback: Any = self._callback if with_info else lambda message: self._callback(message, {})
-        self._subscription = self._node.create_subscription(kind, topic, callback, qos)
+        subscribe = partial(self._node.create_subscription, kind, topic, callback, qos)
+        events = SubscriptionEventCallbacks(message_lost=self._on_lost, use_default_callbacks=False)
+        try:
+            self._subscription = subscribe(event_callbacks=events)
+        except RuntimeError:  # Not every middleware reports losses.
+            self._subscription = subscribe()
         self._key = key
+
+    def _on_lost(self, event: Any) -> None:
+        self.lost += event.total_count_change
 
     def close(self) -> None:
         if self._subscription is not None:
@@ -102,6 +113,13 @@ class Camera:
             and self._node.count_publishers(topic)
         ]
         return f"waiting for frames on {self.topic}; image topics: {', '.join(others) or 'none'}"
+
+    def explain_loss(self, share: float) -> str:
+        return (
+            f"{share:.0%} of the frames on {self.topic} are lost on the way: start the camera "
+            f"with FASTRTPS_DEFAULT_PROFILES_FILE={PROFILE} if it uses Fast DDS on this computer, "
+            "or else use its compressed topic"
+        )
 
     def _published(self, topic: str) -> tuple[str, type] | None:
         for info in self._node.get_publishers_info_by_topic(topic):

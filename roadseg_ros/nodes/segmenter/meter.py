@@ -7,7 +7,9 @@ import time
 from collections import deque
 from typing import Any
 
-_WINDOW = 3.0  # Seconds over which rate and latency are taken.
+_WINDOW = 3.0  # Seconds over which rate, latency and loss are taken.
+# Fewer lost frames than this, or a smaller share, is a hiccup and no cause for a warning.
+_LEAST_LOST, _LEAST_LOST_SHARE = 3, 0.1
 
 
 class Meter:
@@ -18,6 +20,7 @@ class Meter:
         self._stamp: float | None = None
         self._sequence: int | None = None
         self._answers: deque[tuple[float, float]] = deque(maxlen=1000)
+        self._totals = deque([(self.last_arrival, 0, 0)])  # Time, frames lost, frames taken.
 
     def arrived(self, stamp: float, sequence: int | None) -> None:
         """Note a frame, with its number in its publisher's sequence if that is known.
@@ -36,6 +39,16 @@ class Meter:
         now = time.monotonic()
         self.frames += 1
         self._answers.append((now, now - self.last_arrival))
+
+    def recent_loss(self, lost: int) -> float:
+        """The share of frames lost on the way lately, if it matters. `lost` is the total so far."""
+        now, taken = time.monotonic(), self.frames + self.refused
+        self._totals.append((now, lost, taken))
+        while now - self._totals[1][0] > _WINDOW:
+            self._totals.popleft()
+        lost, taken = lost - self._totals[0][1], taken - self._totals[0][2]
+        share = lost / max(lost + taken, 1)
+        return share if lost >= _LEAST_LOST and share >= _LEAST_LOST_SHARE else 0.0
 
     def values(self) -> dict[str, Any]:
         now = time.monotonic()

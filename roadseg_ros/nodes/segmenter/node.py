@@ -26,7 +26,7 @@ from roadseg_ros.nodes.support.managed import ManagedNode, Report
 from roadseg_ros.nodes.support.parameters import read
 from roadseg_ros.nodes.support.worker import Worker
 from roadseg_ros.segmenter import Segmenter
-from roadseg_ros.settings import SegmentSettings, ViewSettings
+from roadseg_ros.settings import USEFUL_THREADS, SegmentSettings, ViewSettings
 
 
 class SegmenterNode(ManagedNode):
@@ -35,13 +35,13 @@ class SegmenterNode(ManagedNode):
         self._camera = Camera(self, self._on_frame)
         self._outputs = Outputs(self)
         self._keyframes = self.advertise(CompressedImage, topic_names.KEYFRAMES)
-        self._encoder, self._validator = Worker(self.warn, depth=4), Worker(self.warn)
+        self._encoder, self._validator = Worker(self.complain, depth=4), Worker(self.complain)
         self._troubles: dict[str, str] = {}  # What is wrong now with the frame, model or grid.
         self._adapter_seen = False
         self._swaps = self._models_refused = self._keyframes_sent = 0
 
     def configure(self) -> None:
-        cv2.setNumThreads(self.values["threads"])
+        cv2.setNumThreads(min(self.values["threads"], USEFUL_THREADS))
         self._segmenter = Segmenter.load(self.values["model"])
         self.retune(self.values)
         self._swapped_at = time.monotonic()
@@ -57,6 +57,7 @@ class SegmenterNode(ManagedNode):
 
     def activate(self) -> None:
         self._meter, self._scaler = Meter(), BitScaler()
+        self._camera.frames.lost = 0
         self._outputs.publish_classes(self._segmenter.classes)
         self._models = self.create_subscription(
             UInt8MultiArray, topic_names.MODEL, self._on_model, topics.LATCHED
@@ -159,6 +160,10 @@ class SegmenterNode(ManagedNode):
             camera = "stale" if camera == "ok" else camera
             report.errors.append(self._camera.explain_silence())
             self.warn(report.errors[-1])
+        lost = self._camera.frames.lost
+        if loss := self._meter.recent_loss(lost):
+            report.warnings.append(self._camera.explain_loss(loss))
+            self.warn(report.warnings[-1])
         adapter, models = "stale" if self._adapter_seen else "absent", self._models.topic_name
         if self._keyframes.get_subscription_count() and self.count_publishers(models):
             adapter, self._adapter_seen = "ok", True
@@ -168,6 +173,7 @@ class SegmenterNode(ManagedNode):
             "camera": camera,
             "image_topic": self._camera.topic,
             **self._meter.values(),
+            "frames_lost": lost,
             "mask_subscribers": self._outputs.mask_subscribers,
             "adapter": adapter,
             "keyframes_sent": self._keyframes_sent - self._encoder.dropped,

@@ -6,9 +6,11 @@ import re
 import threading
 import time
 import traceback
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -45,12 +47,17 @@ class ManagedNode(LifecycleNode):
         self._specs = {spec.name: spec for spec in settings.SHARED + specs}
         try:
             self.values = {key: parameters.declare(self, s) for key, s in self._specs.items()}
+            self._ignored = parameters.undeclared(self)
         except InputError:
             self.destroy_node()
             raise
         self.state = "unconfigured"
         self._failure = ""
+        self._fault, self._fault_shown_until = "", 0.0
+        self._calls: deque[Callable[[], Any]] = deque()
         self._warned: dict[str, float] = {}
+        if self._ignored:
+            self.warn(f"ignoring unknown parameters: {', '.join(self._ignored)}")
         self._diagnostics = self.create_publisher(DiagnosticArray, topic_names.DIAGNOSTICS, 10)
         self.add_on_set_parameters_callback(self._on_parameters)
         # A steady clock, because simulated time may be paused or never arrive.
@@ -100,9 +107,17 @@ class ManagedNode(LifecycleNode):
         return self.create_lifecycle_publisher(kind, topic, qos, event_callbacks=no_events)
 
     def call_soon(self, function: Callable[..., Any], *arguments: Any) -> None:
-        """From any thread: have the executor's thread make a call, between two callbacks."""
+        """From any thread: have the executor's thread make a call, after earlier ones."""
         if self.executor is not None:
-            self.executor.create_task(function, *arguments)
+            # rclpy runs its tasks newest first, so each task makes the oldest call.
+            self._calls.append(partial(function, *arguments))
+            self.executor.create_task(lambda: self._calls.popleft()())
+
+    def complain(self, error: Exception) -> None:
+        """From any thread: log a fault that the node outlives, and show it in the diagnostics."""
+        self._fault = f"unexpected {type(error).__name__}: {error}"
+        self._fault_shown_until = time.monotonic() + _REPEAT_AFTER
+        self.warn("".join(traceback.format_exception(error)))
 
     def destroy_node(self) -> None:
         super().destroy_node()
@@ -176,6 +191,9 @@ class ManagedNode(LifecycleNode):
                 self.retune({**self.values, **changed})
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
+        except Exception as error:  # No value may end a running node.
+            self.complain(error)
+            return SetParametersResult(successful=False, reason=self._fault)
         self.values.update(changed)
         self._timer.timer_period_ns = int(self.values["diagnostics_period"] * 1e9)
         return SetParametersResult(successful=True)
@@ -185,6 +203,10 @@ class ManagedNode(LifecycleNode):
             report = self.report()
         else:
             report = Report(errors=[self._failure] if self._failure else [], warnings=[self.state])
+        if time.monotonic() < self._fault_shown_until:
+            report.errors.append(self._fault)
+        if self._ignored:
+            report.values["parameters_ignored"] = ", ".join(self._ignored)
         status = DiagnosticStatus(
             name=f"{self.get_namespace().rstrip('/')}/{self.get_name()}",
             hardware_id=self.get_namespace(),

@@ -10,6 +10,7 @@ from rclpy.exceptions import ParameterException
 from rclpy.node import Node
 
 from roadseg_ros.errors import InputError
+from roadseg_ros.nodes import settings
 from roadseg_ros.settings import Group, Spec, describe
 
 AnyGroup = TypeVar("AnyGroup", bound=Group)
@@ -35,6 +36,19 @@ def declare(node: Node, spec: Spec) -> Any:
         raise InputError(str(error)) from error
     spec.check(value)
     return value
+
+
+def undeclared(node: Node) -> list[str]:
+    """The names that the node was started with and does not know. Raises InputError for a typo.
+
+    Any other name may be meant for someone else: a `/**` section reaches all of a robot's nodes.
+    """
+    known = [*node.get_parameters_by_prefix(""), *settings.BY_NAME]
+    # rclpy has no public way to these.
+    names = sorted(name for name in node._parameter_overrides if name not in known)
+    if typos := settings.find_typos(names, known):
+        raise InputError("; ".join(typos))
+    return names
 
 
 def read(group: type[AnyGroup], values: Mapping[str, Any]) -> AnyGroup:

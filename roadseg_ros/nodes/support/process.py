@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import os
+import re
 import signal
 import sys
 from collections.abc import Callable
@@ -49,15 +50,22 @@ def run(module: str, name: str) -> NoReturn:
 
 def _spin(module: str, name: str) -> None:
     import rclpy
+    from rclpy.exceptions import ParameterException
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
 
     node_class = getattr(importlib.import_module(module), name)
     stops: list[bool] = []
     on_stop_signal(lambda: stops.append(True))
-    # rclpy's own handlers would shut the context down under a callback that is publishing.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    node = node_class()
+    try:
+        # rclpy's own handlers would shut the context down under a callback that is publishing.
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # rclpy has no public name for what it raises here.
+        raise InputError(_explain_arguments(error)) from error
+    try:
+        node = node_class()
+    except ParameterException as error:  # One of rclpy's own, such as use_sim_time.
+        raise InputError(str(error)) from error
 
     def release() -> None:
         node.destroy_node()
@@ -82,6 +90,13 @@ def _spin(module: str, name: str) -> None:
         node.close()
     finally:
         release()
+
+
+def _explain_arguments(error: RuntimeError) -> str:
+    reason = re.sub(r", at \S+\.c:\d+", "", str(error))  # Places in rcl's own source.
+    if "near line" in reason:
+        reason += ". The file must be valid YAML, indented with spaces and not with tabs"
+    return reason
 
 
 def _leave(status: int) -> NoReturn:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import threading
-import traceback
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -14,9 +13,14 @@ Job = Callable[[], Any]
 
 
 class Worker:
-    """One thread. At most `depth` offered jobs wait for it: a new one pushes out the oldest."""
+    """One thread. At most `depth` offered jobs wait for it: a new one pushes out the oldest.
 
-    def __init__(self, complain: Callable[[str], Any], depth: int = 1, niceness: int = 0) -> None:
+    `complain` is given whatever any job raises.
+    """
+
+    def __init__(
+        self, complain: Callable[[Exception], Any], depth: int = 1, niceness: int = 0
+    ) -> None:
         self.dropped = 0
         self._complain = complain
         self._offers: deque[Job] = deque(maxlen=depth)
@@ -44,6 +48,7 @@ class Worker:
             try:
                 future.set_result(job())
             except Exception as error:
+                self._complain(error)  # Few callers wait for the future.
                 future.set_exception(error)
 
         with self._changed:
@@ -74,5 +79,5 @@ class Worker:
                 self._working = True
             try:
                 job()
-            except Exception:
-                self._complain(f"a background job failed:\n{traceback.format_exc()}")
+            except Exception as error:
+                self._complain(error)
