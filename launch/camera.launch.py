@@ -57,7 +57,8 @@ def start(context):
     shared = {"use_sim_time": typed("use_sim_time", bool)}
     actions = [SetEnvironmentVariable(*item) for item in tuning.additions(os.environ).items()]
     # No more than a warning: a launch file that includes this one passes on all its arguments.
-    for typo in settings.find_typos(given, settings.BY_NAME):
+    # bag.launch.py's `speed` is no typo for `seed`.
+    for typo in settings.find_typos(given, [*settings.BY_NAME, "speed"]):
         get_logger("roadseg_ros").warning(typo)
     wanted = {"segmenter": settings.SEGMENTER, "adapter": settings.ADAPTER}
     if given["adapt"] == "none":

@@ -1,5 +1,6 @@
 """A launch that fails says why in its own terms, and ends with a status that a script can see."""
 
+import re
 import subprocess
 import sys
 import uuid
@@ -41,7 +42,7 @@ def test_a_bag_with_two_cameras_asks_for_the_launch_argument(tmp_path):
     output = failed_launch("bag.launch.py", bag=bag, crop_botom=0.2)
     assert "choose one with topic:=" in output
     assert "--topic" not in output
-    assert "did you mean crop_bottom?" in output
+    assert re.findall(r"did you mean (\w+)", output) == ["crop_bottom"]
 
 
 def test_a_node_that_cannot_start_is_not_respawned(tmp_path):

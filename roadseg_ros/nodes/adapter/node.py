@@ -69,8 +69,7 @@ class AdapterNode(ManagedNode):
         self._take_turns()
 
     def deactivate(self) -> None:
-        if self._models is not None:
-            self._stop_work()
+        self._stop_work()
         self._seniority.close()
         self._open_services()
 
@@ -106,6 +105,8 @@ class AdapterNode(ManagedNode):
         )
 
     def _stop_work(self) -> None:
+        if self._models is None:
+            return
         self.destroy_subscription(self._keyframes)
         self._worker.forget_offers()
         unsaved, leaving = self._learner.unsaved, self._worker.order(self._learner.leave_disk)
@@ -115,8 +116,7 @@ class AdapterNode(ManagedNode):
         self._models = None
 
     def _stand_by(self) -> None:
-        if self._models is not None:
-            self._stop_work()
+        self._stop_work()
         self._stood_by = True
         while self._triggers:  # They have the same names as those of the adapter that works.
             self.destroy_service(self._triggers.pop())
