@@ -14,7 +14,10 @@ def dense_crf(probabilities: np.ndarray, picture: Picture) -> np.ndarray:
     try:
         from pydensecrf.densecrf import DenseCRF2D
     except ImportError as error:
-        raise MissingExtraError("the dense CRF needs: pip install pydensecrf2") from error
+        raise MissingExtraError(
+            "the dense CRF needs: pip install pydensecrf2 "
+            "or, in a ROS workspace, roadseg setup pydensecrf2"
+        ) from error
 
     image = halve(picture.bgr)
     height, width = image.shape[:2]

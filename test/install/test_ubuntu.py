@@ -1,5 +1,6 @@
 """The README's ROS steps, on the Python and the libraries of each Ubuntu."""
 
+import ast
 import re
 import uuid
 
@@ -22,6 +23,13 @@ def readme_steps():
     """All but rosdep and ros2, which need a real ROS."""
     block = re.search(r"## With ROS.*?```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
     return "\n".join(s for s in block.splitlines() if not s.startswith(("rosdep ", "ros2 ")))
+
+
+def launch_imports():
+    nodes = [node for path in ROOT.glob("launch/*.py") for node in ast.parse(path.read_text()).body]
+    return "\n".join(
+        text for text in map(ast.unparse, nodes) if text.startswith("from roadseg_ros")
+    )
 
 
 def files(folder):
@@ -108,6 +116,9 @@ def test_a_skipped_setup_is_named(ubuntu):
     wheels = ubuntu.workspace / WHEELS
     hidden = wheels.rename(ubuntu.workspace / "hidden")
     try:
+        ubuntu.run(
+            f'python3 -c "{launch_imports()}"'
+        )  # So that the launch gets as far as the node.
         for command, status in {
             "roadseg segment frames -o never": 1,
             f"{EXECUTABLES}/segmenter_node": BAD_SETTINGS,

@@ -42,6 +42,7 @@ def load_network(name: str) -> Embed:
     except ImportError as error:
         raise MissingExtraError(
             "the teacher needs PyTorch and transformers: pip install torch transformers "
+            "or, in a ROS workspace, roadseg setup torch transformers "
             "(docs/teacher.md has the small, CPU-only install)"
         ) from error
     try:
