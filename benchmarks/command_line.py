@@ -18,9 +18,9 @@ import numpy as np
 
 from roadseg_ros.classes import ROAD_SCENE
 from roadseg_ros.io.frames.opening import open_source
-from roadseg_ros.io.frames.video import VideoWriter
 from roadseg_ros.io.pipeline import run_pipeline
 from roadseg_ros.io.writers.outputs import choose_format, open_output
+from roadseg_ros.io.writers.video import VideoWriter
 
 SHORT, LONG = 60, 600  # frames of 1280×720
 DISTINCT = 20  # results that the baseline writes in turn

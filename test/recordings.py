@@ -1,11 +1,13 @@
 """Pictures, camera messages, videos and bags for the tests, made without the package's help."""
 
+from fractions import Fraction
 from types import SimpleNamespace
 
+import av
 import cv2
 import numpy as np
 from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 BAYER = [f"bayer_{pattern}" for pattern in ("rggb", "bggr", "gbrg", "grbg")]
 FAMILIES = ["mono", "bgr", "rgb", "bgra", "rgba", *BAYER]
@@ -92,8 +94,90 @@ def write_video(path, pictures, rate=20):
     return path
 
 
+def numbered(number):
+    """A street whose sky tells `number`, below 64, even after lossy compression."""
+    picture = np.roll(street(), 2 * number, axis=1)
+    for bit in range(6):
+        picture[:16, 16 * bit : 16 * bit + 16] = 255 * (number >> bit & 1)
+    return picture
+
+
+def number_of(picture):
+    number = sum(int(picture[8, 16 * bit + 8, 1] > 127) << bit for bit in range(6))
+    assert cv2.absdiff(picture, numbered(number)).mean() < 5, "not a picture that was recorded"
+    return number
+
+
+_QUIET = {"libx265": {"x265-params": "log-level=none"}, "libsvtav1": {"preset": "12"}}
+
+
+def encode_video(path, times_ms, codec="libx264", sound_ms=None, **options):
+    """A video of numbered pictures at these times, with silence over the range `sound_ms`."""
+    with av.open(str(path), "w") as container:
+        if sound_ms:
+            sound = container.add_stream("aac", 8000, layout="mono")
+        stream = container.add_stream(codec, 25, {"g": "10", **_QUIET.get(codec, {}), **options})
+        stream.width, stream.height = 160, 120
+        if path.suffix != ".avi":
+            stream.codec_context.time_base = Fraction(1, 1000)
+        if sound_ms:
+            samples = np.zeros((1, 8 * len(sound_ms)), np.float32)
+            silence = av.AudioFrame.from_ndarray(samples, "fltp", "mono")
+            silence.sample_rate, silence.pts = 8000, 8 * sound_ms.start
+            container.mux(sound.encode(silence) + sound.encode())
+        for number, time in enumerate(times_ms):
+            frame = av.VideoFrame.from_ndarray(numbered(number), "bgr24")
+            frame.pts, frame.time_base = time, Fraction(1, 1000)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def video_packets(count, codec="libx264", **options):
+    """The number and the bytes of each numbered picture, in the order that an encoder sends."""
+    encoder = av.CodecContext.create(codec, "w")
+    encoder.width, encoder.height, encoder.pix_fmt = 160, 120, "yuv420p"
+    encoder.time_base = Fraction(1, 10)
+    encoder.options = {"g": "10", "bf": "0", "sc_threshold": "0"} | _QUIET.get(codec, {}) | options
+    packets = []
+    for number in range(count):
+        frame = av.VideoFrame.from_ndarray(numbered(number), "bgr24")
+        frame.pts = number
+        packets += encoder.encode(frame)
+    return [(packet.pts, bytes(packet)) for packet in packets + encoder.encode()]
+
+
+def typed_fields(kind, definition, **fields):
+    """Fields for `write_bag` of a type that ROS does not ship. It adds the header or the stamp."""
+    return SimpleNamespace(kind=kind, definition=definition.replace(", ", "\n"), **fields)
+
+
+def ffmpeg_packet(pts, data, encoding="libx264"):
+    return typed_fields(
+        "ffmpeg_image_transport_msgs/msg/FFMPEGPacket",
+        "std_msgs/Header header, int32 width, int32 height, string encoding, uint64 pts, "
+        "uint8 flags, bool is_bigendian, uint8[] data",
+        **{"width": 160, "height": 120, "flags": 0, "is_bigendian": False},
+        encoding=encoding,
+        pts=pts,
+        data=data,
+    )
+
+
+def foxglove_video(_, data, format="h264"):
+    return typed_fields(
+        "foxglove_msgs/msg/CompressedVideo",
+        "builtin_interfaces/Time timestamp, string frame_id, uint8[] data, string format",
+        data=data,
+        format=format,
+    )
+
+
 def write_bag(path, topics, storage="MCAP", compression="NONE", stamps=None, start=100):
-    """Record each topic's list of fields at 10 Hz. A path that ends in .bag gets a ROS 1 bag."""
+    """Record each topic's list of fields at 10 Hz. A path that ends in .bag gets a ROS 1 bag.
+
+    `start` is the second at which all topics begin, or a dict of each one's.
+    """
     ros1 = path.suffix == ".bag"
     store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_JAZZY)
     if ros1:
@@ -108,9 +192,13 @@ def write_bag(path, topics, storage="MCAP", compression="NONE", stamps=None, sta
         for topic, messages in topics.items():
             compressed = hasattr(messages[0], "format")
             kind = "sensor_msgs/msg/CompressedImage" if compressed else "sensor_msgs/msg/Image"
+            if hasattr(messages[0], "kind"):
+                kind = messages[0].kind
+                store.register(get_types_from_msg(messages[0].definition, kind))
+            first = start[topic] if isinstance(start, dict) else start
             connection = writer.add_connection(topic, kind, typestore=store)
             for number, fields in enumerate(messages):
-                time = start * 10**9 + number * 10**8
+                time = first * 10**9 + number * 10**8
                 stamp = divmod(time - 7 if stamps is None else stamps[number], 10**9)
                 header = store.types["std_msgs/msg/Header"](
                     *([number] if ros1 else []),
@@ -118,5 +206,7 @@ def write_bag(path, topics, storage="MCAP", compression="NONE", stamps=None, sta
                     "front",
                 )
                 values = {**vars(fields), "data": np.frombuffer(fields.data, np.uint8)}
-                writer.write(connection, time, serialize(store.types[kind](header, **values), kind))
+                values |= {"header": header, "timestamp": header.stamp, "frame_id": "front"}
+                message = store.types[kind](*(values[name] for name, _ in store.fielddefs[kind][1]))
+                writer.write(connection, time, serialize(message, kind))
     return path

@@ -7,6 +7,7 @@ return an exit status. Heavy imports go inside `run`, so that `--help` answers a
 from __future__ import annotations
 
 import argparse
+import io
 import logging
 import signal
 import sys
@@ -51,6 +52,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one subcommand and return its exit status."""
     argv = sys.argv[1:] if argv is None else argv
     args = build_parser(argv).parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name need not be UTF-8.
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="roadseg: %(message)s")
     # Both unwind, so that nodes are ended and files closed. A script's `&` would ignore SIGINT.
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -16,7 +16,7 @@ from roadseg_ros.demo import pictures
 from roadseg_ros.demo.drives import Drive
 from roadseg_ros.evaluation.metrics import Confusion
 from roadseg_ros.frame.example import Example
-from roadseg_ros.io.frames.video import VideoWriter
+from roadseg_ros.io.writers.video import VideoWriter
 from roadseg_ros.nodes.harness.client import Client, ros_node
 from roadseg_ros.nodes.harness.graph import NodeProcess, stay_on_this_computer
 from roadseg_ros.segmenter import Segmenter

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -63,9 +64,14 @@ def open_drive(
         dataset = Dataset(folder)
         count = min(len(dataset), most or len(dataset))
         shots = (Shot(example.image, example.labels) for example in islice(dataset, count))
-        yield Drive(folder.name, shots, count, _PICTURE_RATE, dataset.classes)
+        yield Drive(_title(folder), shots, count, _PICTURE_RATE, dataset.classes)
         return
     with open_source(path, topic) as source:
         shots = (Shot(frame.image) for frame in islice(source, most))
         rate = _PICTURE_RATE if isinstance(source, FolderSource) else source.rate
-        yield Drive(path.name, shots, min(source.count, most or source.count) or None, rate)
+        yield Drive(_title(path), shots, min(source.count, most or source.count) or None, rate)
+
+
+def _title(path: Path) -> str:
+    """The name as text that can be drawn: OpenCV crashes on a name that is not UTF-8."""
+    return os.fsencode(path.name).decode(errors="replace")

@@ -1,9 +1,11 @@
+import os
 import resource
 import signal
 import subprocess
 import sys
 import time
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -90,6 +92,36 @@ def test_a_video_gives_an_overlay_video_or_masks(tmp_path):
         assert (len(frames), source.rate) == (3, 25)
     sky_tinted_red = 0.6 * PICTURES[0][10, 80] + (0, 0, 102)
     assert frames[0].image[10, 80] == pytest.approx(sky_tinted_red, abs=12)
+
+
+def test_an_overlay_lasts_as_long_as_the_camera_ran(tmp_path):
+    depth = image_fields(PICTURES[0], "mono16")
+    depth.encoding = "16UC1"
+    topics = {"/depth": [depth], "/cam": CAMERA["/cam"] * 7}
+    bag = write_bag(tmp_path / "in", topics, start={"/depth": 40, "/cam": 100})
+    for name in ("out.mp4", "out.avi"):
+        assert segment(bag, tmp_path / name) == 0
+        with av.open(str(tmp_path / name)) as video:
+            assert video.duration == pytest.approx(2.1e6, abs=1e3)
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mcap", ""])
+def test_names_that_are_not_utf8(tmp_path, capsys, suffix):
+    video = write_video(tmp_path / "in.mp4", PICTURES).rename(tmp_path / os.fsdecode(b"\xe9.mp4"))
+    output = tmp_path / os.fsdecode(b"caf\xe9" + suffix.encode())
+    assert segment(video, output, *([] if suffix else ["--format=bag"])) == 0
+    assert "Wrote 3 " in capsys.readouterr().out
+    with open_source(output, None if suffix == ".mp4" else "/segmentation/mask") as source:
+        assert len(list(source)) == 3
+
+
+def test_a_cut_off_bag_is_labelled_as_far_as_it_goes(tmp_path, expected, caplog):
+    bag = write_bag(tmp_path / "in", CAMERA)
+    os.truncate(bag / "in.mcap", 150_000)
+    (bag / "metadata.yaml").unlink()
+    assert segment(bag, tmp_path / "out", "--format=masks") == 0
+    assert np.array_equal(list(masks(tmp_path / "out").values()), [r.labels for r in expected[:2]])
+    assert "in.mcap was cut off or damaged; 2 of its messages are intact" in caplog.text
 
 
 @pytest.mark.parametrize("stamps", [[5, 6, 7], [0, 0, 0], [9 * 10**9, 3, 10**9]])

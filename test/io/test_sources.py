@@ -1,5 +1,4 @@
 import shutil
-import struct
 
 import cv2
 import numpy as np
@@ -12,12 +11,10 @@ from recordings import (
     street,
     write_bag,
     write_folder,
-    write_video,
 )
 
 from roadseg_ros.errors import InputError
 from roadseg_ros.io.frames.opening import open_source
-from roadseg_ros.io.frames.video import VideoWriter
 
 PICTURES = [street(seed) for seed in range(4)]
 CAMERA = [image_fields(picture, "rgb8") for picture in PICTURES]
@@ -82,7 +79,7 @@ def test_a_damaged_picture_is_skipped_by_name(tmp_path, caplog):
         ("x.mcap", "cannot read the bag"),
         ("x.db3", "cannot read the bag"),
         ("x.bag", "cannot read the bag"),
-        ("x.db3.zstd", "zstd -d"),
+        ("x.db3.zstd", "cannot read the bag"),
     ],
 )
 def test_a_bad_file_names_the_cause(tmp_path, name, cause):
@@ -98,57 +95,6 @@ def test_nothing_to_read(tmp_path):
         read(tmp_path)
     with pytest.raises(InputError, match="no topic"):
         read(write_folder(tmp_path / "in"), "/camera")
-
-
-@pytest.mark.parametrize("name", ["12:30 100%d.mp4", "A.MOV", "a.mkv", "a.avi"])
-def test_a_written_video_reads_back(tmp_path, monkeypatch, name):
-    monkeypatch.chdir(tmp_path)
-    with VideoWriter(name, 12.5) as video:
-        for picture in [*PICTURES, street(0, 321, 203)]:
-            video.write(picture[..., ::-1].copy())
-    assert [path.name for path in tmp_path.iterdir()] == [name]
-    with open_source(name) as source:
-        frames = list(source)
-        assert (source.count, source.rate, len(list(source))) == (5, 12.5, 5)
-    assert [frame.time_ns for frame in frames] == [n * 80_000_000 for n in range(5)]
-    assert max(cv2.absdiff(frame.image, PICTURES[0]).mean() for frame in frames) < 6
-
-
-def test_a_phones_video_is_turned_as_its_header_says(tmp_path):
-    path = write_video(tmp_path / "phone.mp4", PICTURES)
-    one, last = 1 << 16, 1 << 30
-    upright = struct.pack(">9i", one, 0, 0, 0, one, 0, 0, 0, last)
-    upside_down = struct.pack(">9i", -one, 0, 0, 0, -one, 0, 0, 0, last)
-    path.write_bytes(upside_down.join(path.read_bytes().rsplit(upright, 1)))
-    assert cv2.absdiff(read(path)[0].image, PICTURES[0][::-1, ::-1].copy()).mean() < 6
-
-
-def test_reading_goes_on_after_damage_in_a_video(tmp_path):
-    path = write_video(tmp_path / "scratched.mp4", PICTURES * 15)
-    content = bytearray(path.read_bytes())
-    third = len(content) // 3
-    content[third : third + third // 2] = bytes(third // 2)
-    path.write_bytes(content)
-    with open_source(path) as source:
-        frames = list(source)
-        assert source.skipped > 0 and len(frames) + source.skipped == 60
-    assert frames[-1].name == "000059"
-
-
-def test_a_failed_video_leaves_the_old_one(tmp_path):
-    path = tmp_path / "out.mp4"
-    path.write_text("old")
-    with pytest.raises(KeyboardInterrupt), VideoWriter(path, 10) as video:
-        video.write(PICTURES[0])
-        raise KeyboardInterrupt
-    assert list(tmp_path.iterdir()) == [path] and path.read_text() == "old"
-
-
-def test_a_video_that_was_cut_off_says_so(tmp_path, caplog):
-    path = write_video(tmp_path / "cut.avi", PICTURES * 10)
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    assert 10 < len(read(path)) < 30
-    assert "of its 40 frames" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -221,13 +167,6 @@ def test_bad_messages_are_skipped_with_one_warning(tmp_path, caplog):
     cut.data = cut.data[:100]
     assert holds_the_pictures(read(write_bag(tmp_path / "bag", {"/cam": [cut, cut, *CAMERA, cut]})))
     assert caplog.text.count("truncated") == 1
-
-
-def test_a_recording_that_was_cut_off_names_the_repair(tmp_path):
-    path = write_bag(tmp_path / "bag", {"/cam": CAMERA}) / "bag.mcap"
-    path.write_bytes(path.read_bytes()[:-2000])
-    with pytest.raises(InputError, match="mcap recover"):
-        read(path)
 
 
 def test_real_bags(data):

@@ -1,97 +1,60 @@
-"""The camera topic of a ROS 2 or ROS 1 bag, read without ROS."""
+"""The camera topic of a bag as a source."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing
+from itertools import islice, pairwise
 from pathlib import Path
-from typing import Any
 
-from rosbags import rosbag1, rosbag2
-from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_typestore
-
-from roadseg_ros import topic_names
 from roadseg_ros.errors import InputError
+from roadseg_ros.io.bags.bag import Bag
+from roadseg_ros.io.bags.deserializing import STORES
+from roadseg_ros.io.bags.part import Topic
 from roadseg_ros.io.frames.base import Frame, Source
-from roadseg_ros.io.frames.bit_depth import BitScaler
-from roadseg_ros.io.frames.messages import DepthImageError, decode_compressed, decode_image
+from roadseg_ros.io.frames.messages import DepthImageError
+from roadseg_ros.io.frames.transports import CAMERA_TYPES, CameraDecoder
 
-IMAGE, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
-_DECODERS = {IMAGE: decode_image, COMPRESSED: decode_compressed}
-_OUR_TOPICS = tuple(f"/{name}" for name in topic_names.OUR_IMAGES)
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # each storage and compression library has errors of its own
-        raise InputError(
-            f"{path}: cannot read the bag: {error} (if the recording was cut off, repair it with "
-            "`mcap recover`, `ros2 bag reindex` or `rosbag reindex`)"
-        ) from error
-
-
-def _absolute(topic: str) -> str:
-    return "/" + topic.strip("/")
+# What image_transport adds to a camera's topic for each copy of it, the most faithful first.
+_COPIES = ("/zstd", "/compressed", "/ffmpeg", "/foxglove", "/compressedDepth")
+_OUR_TOPICS = tuple(
+    f"/segmentation/{name}" for name in ("mask", "confidence", "color", "overlay", "keyframes")
+)
+_RATE_MESSAGES = 12
 
 
 class BagSource(Source):
-    """One image topic of a bag, in the order of recording. Frames are named by their numbers."""
+    """One camera of a bag, in the order of recording. Frames are named by their numbers."""
 
     def __init__(self, path: Path, files: list[Path], topic: str | None = None) -> None:
         super().__init__(path, files)
-        # Images are alike in all distributions, so the bag's own definitions need not be parsed.
-        self._ros1 = files[0].suffix.lower() == ".bag"
-        self._types = get_typestore(Stores.ROS1_NOETIC if self._ros1 else Stores.ROS2_HUMBLE)
-        with ExitStack() as resources, _reading(path):
-            readers = [resources.enter_context(reader) for reader in self._make_readers()]
-            self._readers = sorted(readers, key=lambda reader: reader.start_time)
+        with ExitStack() as resources:
+            self.bag = resources.enter_context(closing(Bag(path)))
+            self._topics: dict[str, list[Topic]] = defaultdict(list)
+            for known in self.bag.counts:
+                if known.type in CAMERA_TYPES and known.encoding in STORES:
+                    self._topics[known.name].append(known)
             self.topic = self._choose_topic(topic)
-            self.count = sum(c.msgcount for r in readers for c in self._connections(r, self.topic))
-            seconds = sum(reader.duration for reader in readers) / 1e9
-            if self.count > 1 and seconds > 1e-3:
-                self.rate = (self.count - 1) / seconds
+            self.count = sum(self.bag.counts[known] for known in self._topics[self.topic])
+            self.rate = self._measure_rate() or self.rate
             self._resources = resources.pop_all()
 
-    def _make_readers(self) -> list[Any]:
-        if (self.path / "metadata.yaml").is_file():
-            return [rosbag2.Reader(self.path)]
-        if len({file.suffix.lower() for file in self.files}) > 1:
-            raise InputError(f"{self.path} holds bags of several kinds; name one of them")
-        if self.files[0].suffix == ".zstd":
-            raise InputError(f"{self.path}: name the bag's folder, or unpack it with `zstd -d`")
-        return [(rosbag1 if self._ros1 else rosbag2).Reader(file) for file in self.files]
-
-    @staticmethod
-    def _connections(reader: Any, topic: str | None = None) -> list[Any]:
-        return [
-            connection
-            for connection in reader.connections
-            if connection.msgtype in _DECODERS
-            and connection.msgcount
-            and topic in (None, _absolute(connection.topic))
-        ]
-
     def _choose_topic(self, wanted: str | None) -> str:
-        topics = sorted({_absolute(c.topic) for r in self._readers for c in self._connections(r)})
-        if not topics:
-            raise InputError(f"{self.path} has no Image or CompressedImage messages")
+        names = sorted(self._topics)
+        if not names:
+            kinds = ", ".join(kind.rpartition("/")[2] for kind in CAMERA_TYPES)
+            raise InputError(f"{self.path} has no ROS messages of a camera ({kinds})")
         if wanted:
-            for topic in (_absolute(wanted), f"{_absolute(wanted)}/compressed"):
-                if topic in topics:
-                    return topic
-            raise InputError(f"{self.path} has no images on {wanted}, only on {', '.join(topics)}")
-        cameras = [topic for topic in topics if self._is_camera(topic)]
-        # A camera recorded both raw and compressed is still one camera.
-        copies = {f"{topic}/compressed" for topic in cameras}
-        cameras = [topic for topic in cameras if topic not in copies]
+            if name := self._best_copy("/" + wanted.strip("/")):
+                return name
+            raise InputError(f"{self.path} has no images on {wanted}, only on {', '.join(names)}")
+        originals = {_original(name) for name in names}
+        best = (self._best_copy(name) for name in originals if not name.endswith(_OUR_TOPICS))
+        cameras = sorted(name for name in best if name and not self._is_depth(name))
         if not cameras:
             raise InputError(
-                f"{self.path} has no camera, only depth images or labels: {', '.join(topics)}"
+                f"{self.path} has no camera, only depth images or labels: {', '.join(names)}"
             )
         if len(cameras) > 1:
             raise InputError(
@@ -99,32 +62,29 @@ class BagSource(Source):
             )
         return cameras[0]
 
-    def _is_camera(self, topic: str) -> bool:
-        if topic.removesuffix("/compressed").endswith(_OUR_TOPICS):
-            return False
-        return not isinstance(next(self._frames(topic), None), DepthImageError)
+    def _best_copy(self, name: str) -> str | None:
+        return next((name + end for end in ("", *_COPIES) if name + end in self._topics), None)
+
+    def _is_depth(self, name: str) -> bool:
+        return isinstance(next(self._frames(name), None), DepthImageError)
+
+    def _measure_rate(self) -> float | None:
+        """From the camera's own first messages: other topics may start earlier or end later."""
+        first = islice(self.bag.messages(self._topics[self.topic]), _RATE_MESSAGES)
+        gaps = sorted(b - a for a, b in pairwise(message.time_ns for message in first))
+        gaps = gaps[:-1] or gaps  # the longest may be a driver starting up
+        return 1e9 * len(gaps) / sum(gaps) if sum(gaps) > 1e6 * len(gaps) else None
 
     def _read(self) -> Iterator[Frame | InputError]:
         return self._frames(self.topic)
 
-    def _frames(self, topic: str) -> Iterator[Frame | InputError]:
-        deserialize = self._types.deserialize_ros1 if self._ros1 else self._types.deserialize_cdr
-        scaler = BitScaler()
-        for number, (connection, time_ns, data) in enumerate(self._messages(topic)):
-            try:
-                message: Any = deserialize(data, connection.msgtype)
-                image = _DECODERS[connection.msgtype](message, scaler)
-            except InputError as error:
-                yield error
-            except SerdeError:
-                yield InputError(f"a message on {topic} is damaged, or compressed by the recorder")
-            else:
-                stamp, frame_id = message.header.stamp, message.header.frame_id
-                stamp_ns = stamp.sec * 10**9 + stamp.nanosec
-                yield Frame(image, f"{number:06d}", stamp_ns, frame_id, time_ns)
+    def _frames(self, name: str) -> Iterator[Frame | InputError]:
+        decoder = CameraDecoder()
+        for message in self.bag.messages(self._topics[name]):
+            yield from decoder.decode(message)
+        yield from decoder.finish()
 
-    def _messages(self, topic: str) -> Iterator[tuple[Any, int, bytes]]:
-        with _reading(self.path):
-            for reader in self._readers:
-                if connections := self._connections(reader, topic):
-                    yield from reader.messages(connections)
+
+def _original(name: str) -> str:
+    base, slash, last = name.rpartition("/")
+    return base if slash + last in _COPIES else name

@@ -5,23 +5,15 @@ from __future__ import annotations
 from pathlib import Path
 
 from roadseg_ros.errors import InputError
-from roadseg_ros.io.frames.base import Frame, Source
+from roadseg_ros.io.bags.files import BAG_SUFFIXES, bag_files
+from roadseg_ros.io.frames.base import Source
 from roadseg_ros.io.frames.folder import FolderSource
 from roadseg_ros.io.frames.pictures import PICTURE_SUFFIXES, list_files
-from roadseg_ros.io.frames.video import VIDEO_SUFFIXES, VideoSource
 
-__all__ = ["BAG_SUFFIXES", "Frame", "Source", "bag_files", "open_source"]
-
-BAG_SUFFIXES = (".mcap", ".db3", ".bag", ".zstd")
-
-
-def bag_files(path: Path) -> list[Path]:
-    """The storage files of the bag at `path`; none if it is no bag."""
-    if not path.is_dir():
-        return [path] if path.suffix.lower() in BAG_SUFFIXES else []
-    if (path / "metadata.yaml").exists() or not list_files(path, PICTURE_SUFFIXES):
-        return list_files(path, BAG_SUFFIXES)
-    return []
+VIDEO_SUFFIXES = (
+    *(".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts"),
+    *(".wmv", ".flv", ".ogv", ".3gp", ".h264", ".h265", ".hevc", ".mjpg", ".mjpeg"),
+)
 
 
 def open_source(path: Path | str, topic: str | None = None) -> Source:
@@ -43,6 +35,8 @@ def open_source(path: Path | str, topic: str | None = None) -> Source:
     if path.suffix.lower() in PICTURE_SUFFIXES:
         return FolderSource(path, [path])
     if path.suffix.lower() in VIDEO_SUFFIXES:
+        from roadseg_ros.io.frames.video import VideoSource  # and so does FFmpeg
+
         return VideoSource(path)
     known = ", ".join((*PICTURE_SUFFIXES, *VIDEO_SUFFIXES, *BAG_SUFFIXES[:3]))
     raise InputError(f"{path} is no picture, video or bag ({known})")

@@ -15,8 +15,8 @@ from rosbags.typesys import Stores, get_typestore
 from roadseg_ros import topic_names
 from roadseg_ros.classes import Classes
 from roadseg_ros.frame.paint import overlay
-from roadseg_ros.io.frames.bag import COMPRESSED, IMAGE
 from roadseg_ros.io.frames.base import Frame
+from roadseg_ros.io.frames.transports import COMPRESSED, IMAGE
 from roadseg_ros.io.writers.staging import scratch_folder
 
 if TYPE_CHECKING:

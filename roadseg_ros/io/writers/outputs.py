@@ -12,10 +12,10 @@ import cv2
 from roadseg_ros.classes import Classes
 from roadseg_ros.errors import InputError
 from roadseg_ros.frame.paint import overlay
+from roadseg_ros.io.bags.files import BAG_SUFFIXES, bag_files
 from roadseg_ros.io.frames.base import Frame, Source
-from roadseg_ros.io.frames.opening import BAG_SUFFIXES, bag_files
+from roadseg_ros.io.frames.opening import VIDEO_SUFFIXES
 from roadseg_ros.io.frames.pictures import PICTURE_SUFFIXES, list_files
-from roadseg_ros.io.frames.video import VIDEO_SUFFIXES, VideoWriter
 from roadseg_ros.io.writers.staging import scratch_folder
 
 if TYPE_CHECKING:
@@ -78,5 +78,11 @@ def _write_masks(folder: Path) -> Iterator[Write]:
 
 @contextmanager
 def _write_video(path: Path, rate: float, classes: Classes) -> Iterator[Write]:
+    from roadseg_ros.io.writers.video import VideoWriter  # FFmpeg takes a while to load
+
     with VideoWriter(path, rate) as video:
-        yield lambda frame, result: video.write(overlay(frame.image, result.labels, classes))
+
+        def write(frame: Frame, result: Segmentation) -> None:
+            video.write(overlay(frame.image, result.labels, classes), frame.time_ns)
+
+        yield write
