@@ -33,7 +33,7 @@
     threads: 1
     # Keyframes a second, of a camera or video (0.01 to 30.0)
     keyframe_rate: 2.0
-    # Metres from the ground to the lens; 0 turns the grid off (0.0 to 50.0)
+    # Metres from the ground to the lens; 0 takes the mount from TF (0.0 to 50.0)
     camera_height: 0.0
     # Degrees by which the camera looks below the horizon (-45.0 to 90.0)
     camera_pitch: 0.0
@@ -45,6 +45,8 @@
     camera_y: 0.0
     # A frame whose xy plane is the ground
     grid_frame: "base_footprint"
+    # The frame in which the vehicle moves smoothly
+    odom_frame: "odom"
     # Metres covered ahead of the camera (1.0 to 200.0)
     grid_length: 15.0
     # Metres covered across (1.0 to 200.0)
@@ -63,6 +65,8 @@
     paper: false
     # Seed that makes a run repeatable (0 to 2147483647)
     seed: 0
+    # Metres of ground, across, that the vehicle is sure to roll over (0.05 to 5.0)
+    track_width: 0.3
     # Let DINOv2 guide the update (needs the teacher extra)
     teacher: false
     # The teacher's name on Hugging Face, or its folder

@@ -86,6 +86,25 @@ class ViewSettings(Group):
 
 
 @dataclass(frozen=True)
+class MountSettings(Group):
+    """Where the camera sits on the vehicle, for those without TF, and the names of TF's frames."""
+
+    camera_height: float = setting(
+        0.0, "Metres from the ground to the lens; 0 takes the mount from TF", 0.0, 50.0, live=True
+    )
+    camera_pitch: float = setting(
+        0.0, "Degrees by which the camera looks below the horizon", -45.0, 90.0, live=True
+    )
+    camera_yaw: float = setting(
+        0.0, "Degrees by which it looks left of grid_frame's x axis", -180.0, 180.0, live=True
+    )
+    camera_x: float = setting(0.0, "Metres ahead of grid_frame's origin", -50.0, 50.0, live=True)
+    camera_y: float = setting(0.0, "Metres left of grid_frame's origin", -50.0, 50.0, live=True)
+    grid_frame: str = setting("base_footprint", "A frame whose xy plane is the ground", live=True)
+    odom_frame: str = setting("odom", "The frame in which the vehicle moves smoothly", live=True)
+
+
+@dataclass(frozen=True)
 class SegmentSettings(Group):
     """How a frame is labelled."""
 
@@ -117,6 +136,9 @@ class AdaptSettings(Group):
     paper: bool = setting(False, "Run the Bayesian update as in the paper, with 5 particles")
     keyframe_rate: float = setting(2.0, "Keyframes a second, of a camera or video", 0.01, 30.0)
     seed: int = setting(0, "Seed that makes a run repeatable", 0, 2**31 - 1)
+    track_width: float = setting(
+        0.3, "Metres of ground, across, that the vehicle is sure to roll over", 0.05, 5.0
+    )
     teacher: bool = setting(False, "Let DINOv2 guide the update (needs the teacher extra)")
     teacher_model: str = setting(*_TEACHER_MODEL)
 

@@ -4,7 +4,8 @@ import pytest
 
 from roadseg_ros.classes import BACKGROUND, ROAD, ROAD_SCENE, SKY, UNKNOWN
 from roadseg_ros.errors import InputError
-from roadseg_ros.geometry.ground import FREE, OCCUPIED, UNSEEN, GroundGrid, GroundSettings, Lens
+from roadseg_ros.geometry.ground import FREE, OCCUPIED, UNSEEN, GroundGrid, GroundSettings
+from roadseg_ros.geometry.lens import Lens
 
 LENS = Lens(640, 480, 400.0, 410.0, 322.0, 236.0)
 MATRIX = np.array([[400, 0, 322], [0, 410, 236], [0, 0, 1.0]])

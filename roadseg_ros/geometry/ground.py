@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from roadseg_ros.classes import UNKNOWN, Classes, Role
 from roadseg_ros.errors import InputError
-from roadseg_ros.settings import Group, setting
+from roadseg_ros.geometry.lens import Lens
+from roadseg_ros.settings import MountSettings, setting
 
 FREE, OCCUPIED, UNSEEN = 0, 100, -1
 MAX_CELLS = 100_000
@@ -17,21 +17,9 @@ _SAMPLES = 3  # A side, so that a pole thinner than a cell still blocks it.
 
 
 @dataclass(frozen=True)
-class GroundSettings(Group):
+class GroundSettings(MountSettings):
     """Where the camera sits above flat ground, and the grid that is laid out ahead of it."""
 
-    camera_height: float = setting(
-        0.0, "Metres from the ground to the lens; 0 turns the grid off", 0.0, 50.0, live=True
-    )
-    camera_pitch: float = setting(
-        0.0, "Degrees by which the camera looks below the horizon", -45.0, 90.0, live=True
-    )
-    camera_yaw: float = setting(
-        0.0, "Degrees by which it looks left of grid_frame's x axis", -180.0, 180.0, live=True
-    )
-    camera_x: float = setting(0.0, "Metres ahead of grid_frame's origin", -50.0, 50.0, live=True)
-    camera_y: float = setting(0.0, "Metres left of grid_frame's origin", -50.0, 50.0, live=True)
-    grid_frame: str = setting("base_footprint", "A frame whose xy plane is the ground", live=True)
     grid_length: float = setting(15.0, "Metres covered ahead of the camera", 1.0, 200.0, live=True)
     grid_width: float = setting(10.0, "Metres covered across", 1.0, 200.0, live=True)
     grid_resolution: float = setting(0.1, "Side of a cell in metres", 0.01, 1.0, live=True)
@@ -56,51 +44,6 @@ class GroundSettings(Group):
         return self.camera_x + half * np.sin(yaw), self.camera_y - half * np.cos(yaw), yaw
 
 
-@dataclass(frozen=True)
-class Lens:
-    """A calibration for pictures of `width` x `height` pixels, in the terms of CameraInfo."""
-
-    width: int
-    height: int
-    fx: float
-    fy: float
-    cx: float
-    cy: float
-    model: str = "plumb_bob"
-    distortion: tuple[float, ...] = ()
-
-    def __post_init__(self) -> None:
-        numbers = (self.fx, self.fy, self.cx, self.cy, *self.distortion)
-        if not np.isfinite(numbers).all() or min(self.width, self.height, self.fx, self.fy) <= 0:
-            raise InputError("the camera is not calibrated")
-        lengths = {"plumb_bob": (4, 5, 8), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
-        if any(self.distortion) and len(self.distortion) not in lengths.get(self.model, ()):
-            raise InputError(
-                f"cannot use the distortion model {self.model!r} "
-                f"with {len(self.distortion)} coefficients"
-            )
-
-    def project(self, rays: np.ndarray) -> np.ndarray:
-        """The pixels (n, 2) that see the rays (n, 2), given as x/z and y/z."""
-        if self.model == "equidistant":
-            coefficients = np.array(self.distortion if any(self.distortion) else (0.0,) * 4)
-            rays = cv2.fisheye.distortPoints(rays[None], np.eye(3), coefficients)[0]
-        elif any(self.distortion):
-            still, coefficients = np.zeros(3), np.array(self.distortion)
-            # In pieces, because OpenCV also returns a large Jacobian.
-            pieces = np.array_split(np.c_[rays, np.ones(len(rays))], len(rays) // 8192 + 1)
-            rays = np.concatenate(
-                [cv2.projectPoints(p, still, still, np.eye(3), coefficients)[0] for p in pieces]
-            )[:, 0]
-        return rays * (self.fx, self.fy) + (self.cx, self.cy)
-
-    def reach(self) -> float:
-        """The length of ray past which the polynomial folds the world back into the picture."""
-        lengths = np.tan(np.linspace(0, np.radians(89), 1000))
-        columns = self.project(np.c_[lengths, np.zeros_like(lengths)])[:, 0]
-        return float(lengths[np.argmin(np.append(np.diff(columns) > 0, False))])
-
-
 class GroundGrid:
     """Looks up each cell in masks of one size. `rotation` is that of `ViewSettings`."""
 
@@ -108,13 +51,9 @@ class GroundGrid:
         self, lens: Lens, settings: GroundSettings, shape: tuple[int, ...], rotation: int = 0
     ) -> None:
         height, width = shape
-        scale = np.array([width / lens.width, height / lens.height])
-        if abs(scale[0] / scale[1] - 1) > 0.02:
-            raise InputError(
-                f"the calibration is for {lens.width}x{lens.height} frames, not {width}x{height}"
-            )
+        scale = lens.scale_to(shape)
         rays, in_front = _rays(settings, rotation)
-        seen = in_front & (np.hypot(*rays.T) <= lens.reach())
+        seen = in_front & (np.hypot(*rays.T) <= lens.reach)
         x, y = np.floor((lens.project(np.where(seen[:, None], rays, 0)) + 0.5) * scale).T
         seen &= (x >= 0) & (x < width) & (y >= 0) & (y < height)
         self._pixels = np.where(seen, y * width + x, 0).astype(np.intp).reshape(-1, *settings.shape)

@@ -13,7 +13,8 @@ from roadseg_ros import (
     TrainSettings,
 )
 from roadseg_ros.classes import ROAD_SCENE, UNKNOWN
-from roadseg_ros.geometry.ground import FREE, OCCUPIED, GroundGrid, GroundSettings, Lens
+from roadseg_ros.geometry.ground import FREE, OCCUPIED, GroundGrid, GroundSettings
+from roadseg_ros.geometry.lens import Lens
 from roadseg_ros.training.augment import augment
 from roadseg_ros.training.fitting import train
 

@@ -15,7 +15,8 @@ from roadseg_ros import topic_names
 from roadseg_ros.classes import UNKNOWN, Classes
 from roadseg_ros.errors import InputError
 from roadseg_ros.frame.paint import colorize, overlay
-from roadseg_ros.geometry.ground import GroundGrid, GroundSettings, Lens
+from roadseg_ros.geometry.ground import GroundGrid, GroundSettings
+from roadseg_ros.geometry.lens import Lens
 from roadseg_ros.nodes.segmenter.camera import Camera
 from roadseg_ros.nodes.support import topics
 from roadseg_ros.nodes.support.managed import ManagedNode
@@ -91,7 +92,7 @@ class Outputs:
             raise InputError("the model has no drivable class: train it with --drivable")
         if camera.info is None:
             raise InputError(f"waiting for {camera.info_topic}")
-        lens = _lens(camera.info, rectified="rect" in camera.base.rpartition("/")[2].split("_"))
+        lens = Lens.from_info(camera.info, camera.base)
         cells = _ground_grid(lens, ground, labels.shape, rotation).occupancy(labels, classes)
         message = OccupancyGrid(header=Header(stamp=header.stamp, frame_id=ground.grid_frame))
         message.info.map_load_time = header.stamp
@@ -102,18 +103,3 @@ class Outputs:
         pose.orientation.z, pose.orientation.w = math.sin(yaw / 2), math.cos(yaw / 2)
         message.data.frombytes(cells.tobytes())
         self._grid.publish(message)
-
-
-def _lens(info: CameraInfo, rectified: bool) -> Lens:
-    """K and D describe the raw picture and P the rectified one, both before any region is cut."""
-    matrix = np.reshape(info.p if rectified else info.k, (3, -1))
-    return Lens(
-        width=info.roi.width or info.width,
-        height=info.roi.height or info.height,
-        fx=matrix[0, 0],
-        fy=matrix[1, 1],
-        cx=matrix[0, 2] - info.roi.x_offset,
-        cy=matrix[1, 2] - info.roi.y_offset,
-        model="plumb_bob" if rectified else info.distortion_model,
-        distortion=() if rectified else tuple(info.d),
-    )
