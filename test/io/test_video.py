@@ -50,13 +50,14 @@ def test_a_written_video_reads_back(tmp_path, monkeypatch, name):
     assert max(cv2.absdiff(frame.image, PICTURES[0]).mean() for frame in frames) < 6
 
 
-def test_a_phones_video_is_turned_as_its_header_says(tmp_path):
+@pytest.mark.parametrize(("cos", "sin", "turns"), [(0, 1, -1), (-1, 0, 2), (0, -1, 1)])
+def test_a_phones_video_is_turned_as_its_header_says(tmp_path, cos, sin, turns):
     path = write_video(tmp_path / "phone.mp4", PICTURES)
     one, last = 1 << 16, 1 << 30
     upright = struct.pack(">9i", one, 0, 0, 0, one, 0, 0, 0, last)
-    upside_down = struct.pack(">9i", -one, 0, 0, 0, -one, 0, 0, 0, last)
-    path.write_bytes(upside_down.join(path.read_bytes().rsplit(upright, 1)))
-    assert cv2.absdiff(read(path)[0].image, PICTURES[0][::-1, ::-1].copy()).mean() < 6
+    turned = struct.pack(">9i", cos * one, sin * one, 0, -sin * one, cos * one, 0, 0, 0, last)
+    path.write_bytes(turned.join(path.read_bytes().rsplit(upright, 1)))
+    assert cv2.absdiff(read(path)[0].image, np.rot90(PICTURES[0], turns).copy()).mean() < 6
 
 
 def test_reading_goes_on_after_damage_in_a_video(tmp_path):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.container import InputContainer
 
 from roadseg_ros.errors import InputError
 from roadseg_ros.io.frames.base import Frame, Source
@@ -24,18 +25,18 @@ class VideoSource(Source):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path, [path])
-        with self._open() as stream:
+        with self._open() as (container, stream):
             if stream.codec_context.width:  # 0 if the first frames are damaged
                 check_size(stream.codec_context.width, stream.codec_context.height)
             rates = (stream.average_rate, stream.guessed_rate)
             self.rate = next((float(r) for r in rates if r and 0 < r <= 1000), self.rate)
-            self._seconds = (stream.container.duration or 0) / av.time_base
-            if stream.container.format.name == "avi":  # FFmpeg shortens it for a file cut short
+            self._seconds = (container.duration or 0) / av.time_base
+            if container.format.name == "avi":  # FFmpeg shortens it for a file cut short
                 self._seconds = stream.frames / self.rate
             self.count = stream.frames or round(self._seconds * self.rate)
 
     @contextmanager
-    def _open(self) -> Iterator[av.VideoStream]:
+    def _open(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         try:
             # FFmpeg would take the start of a relative name such as 12:30.mp4 for a protocol.
             container = av.open(str(self.path.absolute()), metadata_errors="replace")
@@ -47,7 +48,7 @@ class VideoSource(Source):
             stream = container.streams.best("video")
             if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
                 raise InputError(f"{self.path} has no pictures, or their codec is not supported")
-            yield stream
+            yield container, stream
 
     def _read(self) -> Iterator[Frame | InputError]:
         timeline = Timeline(self.rate)
@@ -59,10 +60,10 @@ class VideoSource(Source):
 
     def _decode(self) -> Iterator[tuple[np.ndarray, int | None] | InputError]:
         packets, reached = 0, 0.0
-        with self._open() as stream:
+        with self._open() as (container, stream):
             decoder: PacketDecoder[int | None] = PacketDecoder(stream.codec_context, str(self.path))
             try:
-                for packet in stream.container.demux():  # sound too, which may outlast the pictures
+                for packet in container.demux():  # sound too, which may outlast the pictures
                     time_ns = None
                     if (ticks := packet.dts if packet.pts is None else packet.pts) is not None:
                         time_ns = round(ticks * packet.time_base * 10**9)

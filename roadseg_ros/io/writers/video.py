@@ -63,7 +63,8 @@ class VideoWriter:
         codec, settings, pixels = ("libx264", _H264, "yuv420p")
         if self._format == "avi":
             codec, settings, pixels = ("mjpeg", _MOTION_JPEG, "yuvj420p")
-        self._stream = stream = container.add_stream(codec, self._rate, dict(settings))
+        stream: Any = container.add_stream(codec, self._rate, dict(settings))
+        self._stream = stream
         stream.width, stream.height, stream.pix_fmt = width, height, pixels
         stream.time_base = stream.codec_context.time_base = self._tick
         stream.thread_type = "AUTO"
