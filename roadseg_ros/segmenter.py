@@ -7,19 +7,18 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from roadseg_ros.classes import UNKNOWN, Classes
-from roadseg_ros.errors import ModelError
 from roadseg_ros.frame.keyframe import Keyframe
 from roadseg_ros.frame.picture import HEIGHT, WIDTH, Picture, halve
-from roadseg_ros.frame.usability import find_problem
 from roadseg_ros.frame.view import View, place
 from roadseg_ros.model.model import Model
 from roadseg_ros.model.predictor import Predictor
 from roadseg_ros.refine.dense_crf import dense_crf
 from roadseg_ros.refine.edge_aware import smooth
-from roadseg_ros.refine.upsample import decide, upsample_confidence, upsample_labels
+from roadseg_ros.refine.upsample import decide, stretch, upsample_confidence, upsample_labels
 from roadseg_ros.settings import SegmentSettings, ViewSettings
 
 
@@ -65,17 +64,23 @@ class Segmenter:
         """Label a uint8 BGR or grey frame. Raises InputError for anything else."""
         window = self._view.window(frame)
         picture = Picture(self._view.picture(frame, window))
-        if problem := find_problem(picture, self.predictor.expects_scene):
+        predictor = self.predictor  # Another thread may swap it meanwhile.
+        seen = predictor.describe(picture)
+        if seen.problem:
             unknown = np.full(window.frame_shape, UNKNOWN, np.uint8)
-            return Segmentation(unknown, np.zeros_like(unknown), problem)
-        probabilities, greys = map(self._view.turn_back, self._classify(picture))
+            return Segmentation(unknown, np.zeros_like(unknown), seen.problem)
+        probabilities, greys = map(
+            self._view.turn_back, self._classify(predictor, picture, seen.features)
+        )
         labels, confidence = self._label_pixels(probabilities, greys, frame[window.area])
+        if seen.covered is not None:
+            _hide(self._view.turn_back(seen.covered), labels, confidence)
         return Segmentation(place(labels, window, UNKNOWN), place(confidence, window, 0))
 
-    def _classify(self, picture: Picture) -> tuple[np.ndarray, np.ndarray]:
+    def _classify(
+        self, predictor: Predictor, picture: Picture, features: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Refined class probabilities, and the grey values of the same grid."""
-        predictor = self.predictor
-        features = predictor.features.compute(picture)
         if self.settings.refine == "edge":
             votes = predictor.classifier.predict_dithered(features)
             return smooth(votes, picture.colors, 0.6, 15.0), picture.grey_cells
@@ -90,6 +95,8 @@ class Segmenter:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Labels and confidence for each pixel of `frame`, from probabilities on a grid over it."""
         labels, sureness = decide(probabilities)
+        if (calibration := self.predictor.calibration) is not None:
+            sureness = calibration.take(256 * labels.astype(np.intp) + sureness)
         confidence = partial(upsample_confidence, sureness, *frame.shape[:2])
         result = self._helper.submit(confidence).result if self._helper else confidence
         return upsample_labels(probabilities, labels, greys, frame), result()
@@ -103,11 +110,7 @@ class Segmenter:
 
     def swap(self, predictor: Predictor) -> None:
         """Use a descendant of the same base model from the next frame on."""
-        mine = self.predictor
-        if not predictor.descends_from(mine):
-            raise ModelError(
-                f"the model descends from base model {predictor.base_id!r}, not {mine.base_id!r}"
-            )
+        self.predictor.check_relative(predictor)
         self.predictor = predictor
 
     def warm_up(self) -> None:
@@ -115,5 +118,12 @@ class Segmenter:
         frame = np.random.default_rng(0).integers(0, 100, (HEIGHT, WIDTH, 3), np.uint8)
         frame[: HEIGHT // 2] += 150
         picture = Picture(frame)
-        find_problem(picture)
-        self._label_pixels(*self._classify(picture), frame)
+        features = self.predictor.describe(picture).features
+        self._label_pixels(*self._classify(self.predictor, picture, features), frame)
+
+
+def _hide(cells: np.ndarray, labels: np.ndarray, confidence: np.ndarray) -> None:
+    """Make the pixels of these cells unknown. Works in place."""
+    hidden = stretch(cells * np.uint8(UNKNOWN), *labels.shape)
+    cv2.add(labels, hidden, labels)
+    cv2.subtract(confidence, hidden, confidence)

@@ -15,7 +15,6 @@ from roadseg_ros.adaptation.state import State
 from roadseg_ros.errors import InputError
 from roadseg_ros.frame.keyframe import Keyframe
 from roadseg_ros.frame.picture import HEIGHT, WIDTH, Picture, at_cells
-from roadseg_ros.frame.usability import find_problem
 from roadseg_ros.model.model import Model
 from roadseg_ros.model.predictor import Predictor
 from roadseg_ros.settings import AdaptSettings
@@ -65,12 +64,11 @@ class Adapter:
 
     def learn(self, keyframe: Keyframe) -> Predictor | None:
         """Take a keyframe from `Segmenter.keyframe`; return a new predictor after each batch."""
-        picture, valid = Picture(keyframe.bgr), at_cells(keyframe.valid)
-        usable = valid.any() and not find_problem(picture, self.predictor.expects_scene)
-        if self._settings.adapt == "none" or not (usable and self._gate.admit(picture)):
+        seen = None if self._settings.adapt == "none" else self._observe(keyframe)
+        if seen is None or not self._gate.admit(seen.picture):
             self.status = replace(self.status, frames_skipped=self.status.frames_skipped + 1)
             return None
-        self._batch.append(self._observe(keyframe, picture))
+        self._batch.append(seen)
         if len(self._batch) < self._settings.batch:
             return None
         batch, self._batch = self._batch, []
@@ -89,21 +87,28 @@ class Adapter:
         )
         return self.predictor
 
-    def _observe(self, keyframe: Keyframe, picture: Picture) -> Observation:
-        base = self._model.predictor
-        frozen = base.classifier.predict(features := base.features.compute(picture))
+    def _observe(self, keyframe: Keyframe) -> Observation | None:
+        """The keyframe with its features, unless it shows nothing to learn from."""
+        base, picture = self._model.predictor, Picture(keyframe.bgr)
+        described, valid = base.describe(picture), at_cells(keyframe.valid)
+        if described.covered is not None:
+            valid = valid & ~described.covered
+        if described.problem or not valid.any():
+            return None
+        frozen = base.classifier.predict(features := described.features)
         if self.predictor.features is not base.features:
             features = self.predictor.features.compute(picture)
-        valid, prior = at_cells(keyframe.valid), np.ones_like(frozen)
-        return Observation(keyframe, picture, valid, features, frozen, prior)
+        return Observation(keyframe, picture, valid, features, frozen, np.ones_like(frozen))
 
     def warm_up(self) -> None:
         """Compile or load the kernels of an update, and learn nothing."""
-        rng = np.random.default_rng(0)
+        rng, base = np.random.default_rng(0), self._model.predictor
         bgr = rng.integers(0, 255, (HEIGHT, WIDTH, 3), np.uint8)
-        seen = self._observe(Keyframe(bgr, np.ones((HEIGHT, WIDTH), bool)), Picture(bgr))
-        small = replace(self._rule, particles=1, tree_samples=100)
-        small.update(State(self._model.predictor), [seen], rng)
+        keyframe, picture = Keyframe(bgr, np.ones((HEIGHT, WIDTH), bool)), Picture(bgr)
+        frozen = base.classifier.predict(features := base.describe(picture).features)
+        valid, prior = at_cells(keyframe.valid), np.ones_like(frozen)
+        seen = Observation(keyframe, picture, valid, features, frozen, prior)
+        replace(self._rule, particles=1, tree_samples=100).update(State(base), [seen], rng)
 
     def reset(self) -> Predictor:
         """Forget all that was learned."""

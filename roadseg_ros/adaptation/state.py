@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from roadseg_ros.adaptation.particles import Particle
-from roadseg_ros.errors import ModelError
 from roadseg_ros.model.archive import pack, unpacked
 from roadseg_ros.model.predictor import Predictor
 from roadseg_ros.support.arrays import Arrays, nest, require, unnest
@@ -41,9 +40,8 @@ class State:
     def from_bytes(cls, data: bytes, base: Predictor) -> State:
         """The inverse of `to_bytes`, for a descendant of `base` alone. Raises ModelError."""
         with unpacked("state", data, MAX_MODEL_BYTES) as (meta, arrays):
-            predictor = Predictor.from_parts(meta, arrays)
-            if not predictor.descends_from(base):
-                raise ModelError(f"the state belongs to another base model, {predictor.base_id!r}")
+            predictor = Predictor.from_parts(meta, arrays, base)
+            base.check_relative(predictor)
             used = {i for memory in meta["memories"] for i in memory}
             sets = {i: base.read_samples(unnest(f"samples{i}", arrays)) for i in used}
             require(all(map(len, sets.values())), "a set of samples is empty")

@@ -32,6 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the only classes to drive on (default: those with that role in classes.csv, or road)",
     )
     parser.add_argument(
+        "--from",
+        dest="base",
+        default="general",
+        metavar="MODEL",
+        help="the model whose network the learned features use (default: general)",
+    )
+    parser.add_argument(
         "--paper",
         action="store_true",
         help="the paper's forest: Walsh-Hadamard features, 10 trees of depth 15, no augmentation",
@@ -44,12 +51,14 @@ def run(args: argparse.Namespace) -> None:
     from roadseg_ros.frame.example import Chain
     from roadseg_ros.io.datasets.coverage import Coverage
     from roadseg_ros.io.datasets.dataset import Dataset
+    from roadseg_ros.model.model import Model
     from roadseg_ros.training.fitting import train
 
     settings = read_group(args, TrainSettings)
     if args.paper:
         settings = replace(settings, **PAPER_TRAINING)
     _check_output(args.output)
+    base = Model.load(args.base)
     first = Dataset(args.datasets[0], args.classes, args.mapping, args.drivable)
     others = [Dataset(folder, first.classes, args.mapping) for folder in args.datasets[1:]]
     examples, coverage = Chain([first, *others]), Coverage.of([first, *others])
@@ -57,7 +66,7 @@ def run(args: argparse.Namespace) -> None:
     print(_describe_roles(first.classes), *coverage.describe(), sep="\n", flush=True)
     fitter = partial(fit_head, load_network(settings.teacher_model)) if settings.teacher else None
     args.output.parent.mkdir(parents=True, exist_ok=True)
-    model = train(examples, first.classes, settings, progress, fitter)
+    model = train(examples, first.classes, settings, progress, fitter, base)
     if coverage.absent:
         model = replace(model, notes=model.notes | {"classes_without_pixels": coverage.absent})
     _check_output(args.output)  # Training may have taken an hour.

@@ -10,7 +10,12 @@ import numpy as np
 from roadseg_ros.classes import Classes
 from roadseg_ros.evaluation.metrics import Scores
 
-_HEADLINES = ("average_error", "total_error", "mean_iou", "obstacle_error")
+_HEADLINES = {
+    "average_error": "average error",
+    "total_error": "total error",
+    "mean_iou": "mean IoU",
+    "obstacle_error": "obstacles as road",
+}
 
 
 def summarise(seeds: Sequence[Scores], classes: Classes) -> dict[str, Any]:
@@ -30,7 +35,7 @@ def summarise(seeds: Sequence[Scores], classes: Classes) -> dict[str, Any]:
 
 
 def _cells(summary: dict[str, Any]) -> dict[str, float | None]:
-    cells = {name.replace("_", " ").replace("iou", "IoU"): summary[name] for name in _HEADLINES}
+    cells = {title: summary[name] for name, title in _HEADLINES.items()}
     for group, suffix in (("class_errors", "error"), ("iou", "IoU")):
         # A class name is the user's text: it must not break the table or steer the terminal.
         cells |= {f"{repr(name)[1:-1]} {suffix} ": v for name, v in summary[group].items()}

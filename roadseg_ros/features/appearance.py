@@ -22,7 +22,7 @@ _f = np.float32
 
 
 @kernel
-def _gradient_sums(tones: np.ndarray) -> np.ndarray:
+def gradient_sums(tones: np.ndarray) -> np.ndarray:
     """Each cell's summed absolute steps to the right, down, down-right and down-left."""
     sums = np.empty((4, ROWS, COLUMNS), np.float32)
     columns = np.empty(WIDTH, np.uint16)
@@ -108,7 +108,7 @@ def _against_row(plane: np.ndarray, out: np.ndarray) -> None:
 
 def describe_appearance(picture: Picture, out: np.ndarray) -> None:
     """Fill the N_APPEARANCE planes of `out`."""
-    _describe_cells(picture.colors, _gradient_sums(picture.tones), out)
+    _describe_cells(picture.colors, gradient_sums(picture.tones), out)
     for i in range(PER_SCALE):
         cv2.blur(out[i], (5, 3), out[PER_SCALE + i])
         cv2.blur(out[i], (13, 7), out[2 * PER_SCALE + i])

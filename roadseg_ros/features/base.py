@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,8 @@ class FeatureSet(ABC):
     """A set with nothing to fit needs only `n_features` and `compute`."""
 
     n_features: int
+    # Such a set is taken from another model instead of being fitted, and is never sent on a topic.
+    holds_network: ClassVar[bool] = False
 
     @classmethod
     def fit(
@@ -32,6 +34,10 @@ class FeatureSet(ABC):
     @abstractmethod
     def compute(self, picture: Picture) -> np.ndarray:
         """A C-contiguous uint8 array (ROWS, COLUMNS, n_features)."""
+
+    def find_covered(self, picture: Picture, features: np.ndarray) -> np.ndarray | None:
+        """The cells that something on the lens hides, or None if the set cannot tell."""
+        return None
 
     def refit(self: Self, draw: Draw, rng: np.random.Generator) -> Self:
         """The set, tuned to a stream's samples. Each feature must keep its meaning."""

@@ -81,7 +81,8 @@ class Picture:
         self.darkest, self.brightest = _quantiles(self.grey_cells, _EXTREMES)
         # The lower half's median, not the sky, sets the tone curve.
         self.exposure = _quantiles(self.grey_cells[ROWS // 2 :], _MEDIAN)[0] + 4
-        self.colors, *self.cast = _opponent_colors(halve(bgr), self.exposure)
+        self.half = halve(bgr)
+        self.colors, *self.cast = _opponent_colors(self.half, self.exposure)
 
     @cached_property
     def tones(self) -> np.ndarray:

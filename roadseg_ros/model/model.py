@@ -94,8 +94,10 @@ class Model:
             none = Samples.none(predictor.features.n_features, predictor.classifier.label_patch)
             count = len(predictor.classes)
             prior = np.full((count, ROWS, COLUMNS), 1 / count, np.float32)
-            names = {"features": predictor.features_name, "learner": predictor.learner_name}
-            settings = TrainSettings(**names).for_classes(count)
+            settings = TrainSettings(
+                features=predictor.features_name, learner=predictor.learner_name
+            )
+            settings = settings.for_classes(count)
             base = cls(predictor, prior, Samples.join([none, *sets]), settings)
         model = base.with_predictor(predictor)
         notes = model.notes | {"saved_state": True, "particles": len(meta["memories"])}

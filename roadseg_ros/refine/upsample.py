@@ -97,12 +97,17 @@ def upsample_labels(
     height, width = frame.shape[:2]
     tops, down = _spans(labels.shape[0], height)
     lefts, across = _spans(labels.shape[1], width)
-    out = _stretch_rows(_stretch_columns(labels, _firsts(labels.shape[1], width)), height)
+    out = stretch(labels, height, width)
     # Contiguous and read-only whatever the frame, so that one compiled kernel serves them all.
     pixels = np.ascontiguousarray(frame).reshape(height, width, -1)
     pixels.flags.writeable = False
     _label_pixels(probabilities, labels, greys, pixels, tops, down, lefts, across, out)
     return out
+
+
+def stretch(labels: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Give each pixel the label of its cell."""
+    return _stretch_rows(_stretch_columns(labels, _firsts(labels.shape[1], width)), height)
 
 
 def upsample_confidence(confidence: np.ndarray, height: int, width: int) -> np.ndarray:

@@ -5,6 +5,7 @@ from roadseg_ros.errors import InputError
 MAX_PIXELS = 40_000_000  # An 8K frame has 33 million.
 MAX_SIDE = 16_384
 MAX_MODEL_BYTES = 512 * 2**20  # A model or an adaptation state, packed or unpacked.
+MAX_NETWORK_BYTES = 16 * 2**20  # The ONNX graph inside a model.
 MAX_PREDICTOR_BYTES = 64 * 2**20  # What the segmenter takes from the model topic.
 
 

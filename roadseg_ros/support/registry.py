@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any
 
 FEATURE_SETS = {
+    "learned": "features.learned:LearnedFeatures",
     "road": "features.road:RoadFeatures",
     "walsh": "features.walsh:WalshFeatures",
     "color": "features.color:ColorFeatures",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import cv2
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from roadseg_ros.classes import Classes, Role
 from roadseg_ros.frame.example import Example
 from roadseg_ros.training.occluders import Cutout, paste_occluder
+from roadseg_ros.training.painting import noise, shade, tint
 
 
 def _remount(example: Example, bonnet: float, rng: np.random.Generator) -> Example:
@@ -38,22 +38,6 @@ def _remount(example: Example, bonnet: float, rng: np.random.Generator) -> Examp
     )
 
 
-def _noise(shape: tuple[int, ...], grain: tuple[Any, Any], rng: np.random.Generator) -> np.ndarray:
-    """Smooth noise of about unit spread, from a grid of `grain` random values."""
-    coarse = rng.standard_normal(grain, np.float32)
-    return cv2.resize(coarse, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)
-
-
-def _tint(image: np.ndarray, mask: np.ndarray, gain: np.ndarray) -> None:
-    """Multiply the masked pixels by a gain for each channel. Works in place."""
-    cv2.copyTo(cv2.transform(image, np.diag(gain)), mask.view(np.uint8), image)
-
-
-def _shade(image: np.ndarray, gain: np.ndarray) -> np.ndarray:
-    """Multiply each pixel by its gain."""
-    return cv2.multiply(image, cv2.merge([gain] * 3), dtype=cv2.CV_8U)
-
-
 def _overgrow(example: Example, classes: Classes, rng: np.random.Generator) -> None:
     """Narrow the road to a winding trail between rough, mostly greener verges. Works in place."""
     image, labels = example.image, example.labels
@@ -65,16 +49,16 @@ def _overgrow(example: Example, classes: Classes, rng: np.random.Generator) -> N
     far = max(1, len(ys) // 20)
     near = ((np.arange(height) - 4 * ys[0]) / (height - 4 * ys[0])).clip(0, 1)[:, None]
     centre = 4 * xs[:far].mean() * (1 - near) + width * rng.normal(0.5, 0.08) * near
-    ragged = 1 + 0.1 * _noise(labels.shape, (20, 20), rng)
+    ragged = 1 + 0.1 * noise(labels.shape, (20, 20), rng)
     reach = (4 + width * rng.uniform(0.12, 0.5) * near).astype(np.float32) * ragged
     verge = (np.abs(np.arange(width, dtype=np.float32) - centre) > reach) & road
     labels[verge] = classes.scenery_label
     plants = (labels == classes.scenery_label) & ~example.obstacle_mask
-    leaves = _noise(labels.shape, (int(rng.integers(50, 160)), int(rng.integers(120, 320))), rng)
-    leaves = leaves * rng.uniform(0.15, 0.4) + 0.15 * _noise(labels.shape, (20, 24), rng)
-    cv2.copyTo(_shade(image, 1 + leaves), plants.view(np.uint8), image)
-    tint = np.array([rng.uniform(0.6, 0.95), 1, rng.uniform(0.8, 1.05)])
-    _tint(image, plants, rng.uniform(0.6, 1.2) * tint)
+    leaves = noise(labels.shape, (int(rng.integers(50, 160)), int(rng.integers(120, 320))), rng)
+    leaves = leaves * rng.uniform(0.15, 0.4) + 0.15 * noise(labels.shape, (20, 24), rng)
+    cv2.copyTo(shade(image, 1 + leaves), plants.view(np.uint8), image)
+    hue = np.array([rng.uniform(0.6, 0.95), 1, rng.uniform(0.8, 1.05)])
+    tint(image, plants, rng.uniform(0.6, 1.2) * hue)
 
 
 def _paint_markings(example: Example, road: np.ndarray, rng: np.random.Generator) -> None:
@@ -89,50 +73,50 @@ def _paint_markings(example: Example, road: np.ndarray, rng: np.random.Generator
     else:
         painted = np.cos(across * rng.uniform(1.5, 4) + rng.normal(3, 0.5)) > 0.985
     yellow = rng.choice([1, 1, 0.5])
-    _tint(example.image, road & painted, rng.uniform(1.4, 2.6) * np.array([yellow, 1, 1]))
+    tint(example.image, road & painted, rng.uniform(1.4, 2.6) * np.array([yellow, 1, 1]))
 
 
-def _change_scene(example: Example, classes: Classes, rng: np.random.Generator) -> None:
+def change_scene(example: Example, classes: Classes, rng: np.random.Generator) -> None:
     """Other ground, clouds and shadows. Works in place."""
     image = example.image
     road, sky = (classes.where(role, example.labels) for role in (Role.DRIVABLE, Role.SKY))
     if rng.random() < 0.4:
         warm = rng.normal(0.03, 0.09)
-        _tint(image, road, np.exp(rng.normal(0.15, 0.45) + np.array([-warm, 0, warm])))
+        tint(image, road, np.exp(rng.normal(0.15, 0.45) + np.array([-warm, 0, warm])))
     if rng.random() < 0.2:
         grain = (int(rng.integers(60, 240)), int(rng.integers(80, 320)))
-        gravel = 1 + rng.uniform(0.05, 0.3) * _noise(road.shape, grain, rng)
-        cv2.copyTo(_shade(image, gravel), road.view(np.uint8), image)
+        gravel = 1 + rng.uniform(0.05, 0.3) * noise(road.shape, grain, rng)
+        cv2.copyTo(shade(image, gravel), road.view(np.uint8), image)
     if rng.random() < 0.25:
         _overgrow(example, classes, rng)
     elif rng.random() < 0.15:
         _paint_markings(example, road, rng)
     if rng.random() < 0.2:
-        shadow = road & (_noise(road.shape, (rng.integers(4, 30), rng.integers(3, 10)), rng) > 0.4)
-        _tint(image, shadow, rng.uniform(0.4, 0.8) * np.array([1.08, 1, 0.95]))
+        shadow = road & (noise(road.shape, (rng.integers(4, 30), rng.integers(3, 10)), rng) > 0.4)
+        tint(image, shadow, rng.uniform(0.4, 0.8) * np.array([1.08, 1, 0.95]))
     if rng.random() < 0.35:
         blue = rng.uniform(0, 1) ** 2
-        _tint(image, sky, rng.uniform(0.55, 1) * np.array([1, 1 - 0.3 * blue, 1 - 0.55 * blue]))
-        clouds = 1 + rng.uniform(0, 0.2) * _noise(sky.shape, (12, 8), rng)
-        cv2.copyTo(_shade(image, clouds), sky.view(np.uint8), image)
+        tint(image, sky, rng.uniform(0.55, 1) * np.array([1, 1 - 0.3 * blue, 1 - 0.55 * blue]))
+        clouds = 1 + rng.uniform(0, 0.2) * noise(sky.shape, (12, 8), rng)
+        cv2.copyTo(shade(image, clouds), sky.view(np.uint8), image)
 
 
-def _nightfall(
+def nightfall(
     example: Example, classes: Classes, bonnet: float, rng: np.random.Generator
 ) -> np.ndarray:
     """A dark sky, a pool of headlight and some lamps."""
     image = example.image
     height, width = example.labels.shape
-    _tint(image, classes.where(Role.SKY, example.labels), np.full(3, rng.uniform(0.02, 0.35)))
+    tint(image, classes.where(Role.SKY, example.labels), np.full(3, rng.uniform(0.02, 0.35)))
     y, x = np.ogrid[0:1:12j, -1:1:16j]
     y = y / (1 - bonnet) - 0.85
     pool = np.exp(-((x / rng.uniform(0.4, 1.2)) ** 2) - (y / rng.uniform(0.2, 0.4)) ** 2)
     light = (rng.uniform(0.1, 0.4) + rng.uniform(0, 0.7) * pool).astype(np.float32)
     light = cv2.resize(light, (width, height))
-    streaks = _noise(light.shape, (int(rng.integers(4, 16)), int(rng.integers(4, 40))), rng)
+    streaks = noise(light.shape, (int(rng.integers(4, 16)), int(rng.integers(4, 40))), rng)
     light *= np.exp(rng.uniform(0, 0.45) * streaks)
     light[round(height * (1 - 0.85 * bonnet)) :] *= rng.uniform(0.1, 0.6)
-    image = _shade(image, light)
+    image = shade(image, light)
     hues = 1 + rng.uniform(0, 0.15) * rng.standard_normal((8, 8, 3), np.float32)
     image = cv2.multiply(image, cv2.resize(hues, (width, height)), dtype=cv2.CV_8U)
     lamps = np.zeros((height // 4, width // 4, 3), np.uint8)
@@ -146,7 +130,7 @@ def _nightfall(
     return cv2.transform(image, np.diag([1 - warm, 1, 1 + warm / 2]))
 
 
-def _add_bonnet(example: Example, classes: Classes, share: float, rng: np.random.Generator) -> None:
+def add_bonnet(example: Example, classes: Classes, share: float, rng: np.random.Generator) -> None:
     """A bonnet or dashboard that nobody has masked. Works in place."""
     height, width = example.labels.shape
     mirrored = example.image[::-1].copy()
@@ -155,14 +139,14 @@ def _add_bonnet(example: Example, classes: Classes, share: float, rng: np.random
         axes = (int(width * rng.uniform(0.4, 1.5) + 6 * share**2 * width), int(height * size))
         cv2.ellipse(mask, (width // 2, height), axes, rng.normal(0, 1), 0, 360, (1,), -1)
         paint = np.full_like(example.image, int(250 * rng.random() ** 3))
-        paint = _shade(paint, 1 + rng.uniform(0.1, 0.5) * _noise(mask.shape, (40, 5), rng))
+        paint = shade(paint, 1 + rng.uniform(0.1, 0.5) * noise(mask.shape, (40, 5), rng))
         paint = cv2.addWeighted(paint, 1, mirrored, rng.uniform(0, 0.15), 0)
         cv2.copyTo(paint, mask, example.image)
         example.labels[mask > 0] = classes.obstacle_label
         example.obstacle_mask[mask > 0] = False
 
 
-def _block_view(example: Example, classes: Classes, rng: np.random.Generator) -> Example:
+def block_view(example: Example, classes: Classes, rng: np.random.Generator) -> Example:
     """A wall, a hedge or a lorry that fills the view: a close-up of the frame's background."""
     height, width = example.labels.shape
     for _ in range(10):
@@ -177,7 +161,7 @@ def _block_view(example: Example, classes: Classes, rng: np.random.Generator) ->
     return example
 
 
-def _change_camera(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def change_camera(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Another sharpness, saturation, white balance, exposure and gamma."""
     if rng.random() < 0.5:
         sharp = rng.uniform(0, 1.8)
@@ -203,15 +187,15 @@ def augment(
     example = _remount(example, bonnet, rng)
     image = example.image
     if street:
-        _change_scene(example, classes, rng)
+        change_scene(example, classes, rng)
         for _ in range(2):
             if rng.random() < 0.2:
                 paste_occluder(example, classes, cutouts, rng)
         if bonnet:
-            _add_bonnet(example, classes, bonnet, rng)
+            add_bonnet(example, classes, bonnet, rng)
         if night:
-            image = _nightfall(example, classes, bonnet, rng)
+            image = nightfall(example, classes, bonnet, rng)
         elif rng.random() < 0.07:
-            example = _block_view(example, classes, rng)
+            example = block_view(example, classes, rng)
             image = example.image
-    return Example(_change_camera(image, rng), example.labels, example.obstacles)
+    return Example(change_camera(image, rng), example.labels, example.obstacles)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +14,6 @@ from roadseg_ros.errors import InputError
 from roadseg_ros.features.base import FeatureSet
 from roadseg_ros.frame.example import Example
 from roadseg_ros.frame.picture import COLUMNS, ROWS, Picture, at_cells
-from roadseg_ros.frame.usability import find_problem
 from roadseg_ros.learners.samples import Samples
 from roadseg_ros.model.model import Model
 from roadseg_ros.model.predictor import Predictor
@@ -21,12 +22,14 @@ from roadseg_ros.support.arrays import Arrays
 from roadseg_ros.support.progress import Progress, quietly
 from roadseg_ros.support.registry import FEATURE_SETS, LEARNERS, resolve
 from roadseg_ros.support.sampling import draw_systematically, spread_over
+from roadseg_ros.training.calibration import fit_calibration
 from roadseg_ros.training.variations import Variations
 
 HeadFitter = Callable[[Sequence[Example], Classes, Progress], Arrays]
 
 _POOL_SAMPLES, _POOL_BYTES = 1_200_000, 600 * 2**20
 _SOURCE_BYTES, _MIN_SOURCE_SAMPLES = 4_000_000, 20_000
+_CALIBRATION_FRAMES = 400
 _OBSTACLE_WEIGHT = 1.8  # Calling an obstacle road is the worst error.
 
 
@@ -73,14 +76,44 @@ def _gather_samples(
     return Samples.join(parts)
 
 
+def _borrow_network(base: Model | FeatureSet) -> tuple[FeatureSet, dict[str, Any]]:
+    """The features, and the notes that pass the terms of their data on."""
+    if isinstance(base, FeatureSet):
+        return base, {}
+    if not base.predictor.features.holds_network:
+        raise InputError(
+            f"the model to start from has no network: its features are {base.settings.features}"
+        )
+    terms = [*base.notes.get("network_data", []), *base.notes.get("data", [])]
+    return base.predictor.features, {"network_data": terms}
+
+
+def _blind_share(predictor: Predictor, examples: Sequence[Example]) -> float:
+    """How much of what is labelled in these frames the predictor would refuse to label."""
+    refused = labelled = 0
+    for example in examples:
+        seen, known = (
+            predictor.describe(Picture(example.image)),
+            at_cells(example.labels) != UNKNOWN,
+        )
+        labelled += known.sum()
+        if seen.problem or seen.covered is not None:
+            refused += known.sum() if seen.problem else known[seen.covered].sum()
+    return refused / max(labelled, 1)
+
+
 def train(
     examples: Sequence[Example],
     classes: Classes,
     settings: TrainSettings | None = None,
     progress: Progress | None = None,
     head_fitter: HeadFitter | None = None,
+    base: Model | FeatureSet | None = None,
 ) -> Model:
-    """Fit a model. `head_fitter`, if given, fits the teacher's head to the same frames."""
+    """Fit a model. `head_fitter`, if given, fits the teacher's head to the same frames.
+
+    Features that hold a network are taken from `base`, or else from the default model.
+    """
     settings, progress = settings or TrainSettings(), progress or quietly
     if not len(examples):
         raise InputError("there are no frames to train on")
@@ -95,18 +128,24 @@ def train(
     if seen.sum() < 2:
         raise InputError("the labels show fewer than two classes: there is nothing to tell apart")
 
-    features = resolve(FEATURE_SETS, settings.features).fit(frames, classes, rng)
+    feature_set, notes = resolve(FEATURE_SETS, settings.features), {}
+    if feature_set.holds_network:
+        features, notes = _borrow_network(base or Model.load())
+    else:
+        features = feature_set.fit(frames, classes, rng)
     learner = resolve(LEARNERS, settings.learner)
     weights = _class_weights(frames, len(classes), settings.balance)
     pool = _gather_samples(frames, features, weights, learner.label_patch, rng, progress)
     classifier = learner.fit(partial(pool.draw, rng=rng), len(classes), settings, rng)
 
-    flat = np.mean([find_problem(Picture(example.image)) is not None for example in frames.kept])
-    parts = (classes, settings.features, features, settings.learner, classifier)
-    predictor = Predictor(
-        *parts, expects_scene=classes.roles == ROAD_SCENE.roles or bool(flat < 0.01)
+    predictor = Predictor(classes, settings.features, features, settings.learner, classifier)
+    if classes.roles != ROAD_SCENE.roles and _blind_share(predictor, frames.kept) > 0.01:
+        predictor = replace(predictor, expects_scene=False)
+    unseen = frames.others(_CALIBRATION_FRAMES)
+    predictor = replace(
+        predictor, calibration=fit_calibration(predictor, progress(unseen, "Calibrating"))
     )
     retained = min(len(pool), max(_SOURCE_BYTES // features.n_features, _MIN_SOURCE_SAMPLES))
     head = head_fitter(frames.few(), classes, progress) if head_fitter else {}
-    source, notes = pool.draw(retained, rng), {"training_frames": len(examples)}
+    source, notes = pool.draw(retained, rng), {"training_frames": len(examples), **notes}
     return Model(predictor.as_base(), scene_prior(counts), source, settings, head, notes)

@@ -9,6 +9,7 @@ import numpy as np
 
 from roadseg_ros.classes import Classes, Role
 from roadseg_ros.frame.example import Example
+from roadseg_ros.training.painting import noise, shade
 
 Cutout = tuple[np.ndarray, np.ndarray]  # BGR pixels, and a uint8 mask of those that belong.
 
@@ -28,8 +29,8 @@ def _draw_vehicle(rng: np.random.Generator) -> Cutout:
     """A boxy rear view: body, window, lamps, plate, bumper and the dark gap underneath."""
     w, h = 64, int(rng.uniform(48, 84))
     paint = rng.uniform(15, 220) + rng.normal(0, rng.choice([4, 35]), 3)
-    shade = cv2.resize(rng.uniform(0.65, 1.25, (7, 3)), (w, h))
-    image = paint * shade[..., None]
+    shading = cv2.resize(rng.uniform(0.65, 1.25, (7, 3)), (w, h))
+    image = paint * shading[..., None]
 
     def box(left: float, top: float, right: float, bottom: float, color: np.ndarray) -> None:
         image[int(top * h) : int(bottom * h), int(left * w) : int(right * w)] = color
@@ -76,3 +77,35 @@ def paste_occluder(
     cv2.copyTo(pixels, inside, example.image)
     example.labels[inside > 0] = classes.obstacle_label
     example.obstacle_mask[inside > 0] = True
+
+
+def _wall_texture(other: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Plaster, bricks, planks or a piece of the upper half of another picture."""
+    height, width = other.shape[:2]
+    if rng.random() < 0.4:
+        h, w = (int(side * rng.uniform(0.08, 0.4)) for side in (height, width))
+        y, x = rng.integers(height // 2 - h), rng.integers(width - w)
+        tiles = rng.integers(1, 4)
+        return cv2.resize(np.tile(other[y : y + h, x : x + w], (tiles, tiles, 1)), (width, height))
+    color = rng.uniform(35, 230) * np.exp(rng.normal(0, rng.choice([0.02, 0.2]), 3))
+    gain = 1 + rng.uniform(0, 0.15) * noise(other.shape, tuple(rng.integers(2, 7, 2)), rng)
+    gain += 0.12 * rng.random() ** 2 * noise(other.shape, tuple(rng.integers(30, 240, 2)), rng)
+    for joints in (gain, gain.T):
+        if rng.random() < 0.3:
+            joints[:: rng.integers(5, 60)] *= rng.uniform(0.5, 1.4)
+    return shade(cv2.resize(color.clip(0, 255).astype(np.uint8)[None, None], (width, height)), gain)
+
+
+def build_wall(example: Example, label: int, other: np.ndarray, rng: np.random.Generator) -> None:
+    """A wall, a gate or a crate of any size, from far off to filling the view. Works in place."""
+    height, width = example.labels.shape
+    foot, lean = rng.uniform(0.55, 1.2), rng.normal(0, 0.04)
+    top = foot - rng.uniform(0.2, 2)
+    middle, half = rng.uniform(0.2, 0.8), np.exp(rng.uniform(-2.5, 0.7))
+    left, right = middle - half, middle + half
+    corners = [(left, top), (right, top), (right, foot + lean * half), (left, foot - lean * half)]
+    inside = np.zeros_like(example.labels)
+    cv2.fillConvexPoly(inside, (np.array(corners) * (width, height)).astype(np.int32), (1,))
+    cv2.copyTo(_wall_texture(other, rng), inside, example.image)
+    example.labels[inside > 0] = label
+    example.obstacle_mask[inside > 0] = False

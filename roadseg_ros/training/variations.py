@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import cv2
@@ -44,9 +44,16 @@ class Variations(Sequence[Example]):
         return len(self._examples) * self._per_frame
 
     def __getitem__(self, index: Any) -> Any:
-        frame = range(len(self))[index] // self._per_frame
+        return self._vary(range(len(self))[index], self._settings.seed)
+
+    def others(self, count: int) -> Iterator[Example]:
+        """At most `count` variations that are not among those of the sequence."""
+        return (self._vary(i, self._settings.seed + 1) for i in spread_over(len(self), count))
+
+    def _vary(self, index: int, seed: int) -> Example:
+        frame = index // self._per_frame
         example = self._kept.get(frame) or self._read(frame)
-        rng = np.random.default_rng([self._settings.seed, index])
+        rng = np.random.default_rng([seed, index])
         if self._settings.augment and rng.random() > _UNCHANGED_SHARE:
             return augment(example, self._classes, self._cutouts, rng)
         return example

@@ -1,6 +1,7 @@
 import hashlib
 import io
 import os
+from functools import cache
 
 import numpy as np
 import pytest
@@ -19,6 +20,15 @@ from roadseg_ros.training import variations
 from roadseg_ros.training.fitting import train
 
 SMALL = {"trees": 8, "samples": 5000}
+
+
+def receive(data):
+    return Predictor.from_bytes(data, default_predictor())
+
+
+@cache
+def default_predictor():
+    return Model.load().predictor
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +66,7 @@ def test_any_changed_or_missing_byte_is_noticed(payload, place, bits):
     damaged[at] ^= bits
     for data in (bytes(damaged), payload[:at]):
         with pytest.raises(ModelError):
-            Predictor.from_bytes(data)
+            receive(data)
 
 
 def test_each_missing_or_ill_typed_part_is_refused(general):
@@ -67,23 +77,21 @@ def test_each_missing_or_ill_typed_part_is_refused(general):
         cases += [(meta, arrays | {name: a}) for a in (array[1:], array.astype(np.int64))]
     for case in cases:
         with pytest.raises(ModelError):
-            Predictor.from_bytes(pack("predictor", *case, compress=False))
+            receive(pack("predictor", *case, compress=False))
 
 
 def test_pickled_arrays_are_never_loaded(payload):
     file = io.BytesIO()
     np.savez(file, meta=np.array([{}], object))
     with pytest.raises(ModelError, match="allow_pickle"):
-        Predictor.from_bytes(
-            payload[:12] + hashlib.sha256(file.getvalue()).digest() + file.getvalue()
-        )
+        receive(payload[:12] + hashlib.sha256(file.getvalue()).digest() + file.getvalue())
 
 
 def test_the_cause_is_named(payload, tmp_path):
     with pytest.raises(ModelError, match="format 3"):
-        Predictor.from_bytes(payload[:8] + b"\3" + payload[9:])
+        receive(payload[:8] + b"\3" + payload[9:])
     with pytest.raises(ModelError, match="limit of 64 MiB"):
-        Predictor.from_bytes(pack("predictor", {}, {"zeros": np.zeros(2**26, np.uint8)}))
+        receive(pack("predictor", {}, {"zeros": np.zeros(2**26, np.uint8)}))
     with pytest.raises(ModelError, match="predictor, not a model"):
         Model.from_bytes(payload)
     with pytest.raises(ModelError, match=r"No such file.*general, offroad"):

@@ -78,7 +78,7 @@ def test_it_adapts_and_resumes(model, rule):
     adapter.warm_up()
     for seed in range(20, 32):
         if update := adapter.learn(segmenter.keyframe(scene(seed).image)):
-            segmenter.swap(Predictor.from_bytes(update.to_bytes()))
+            segmenter.swap(Predictor.from_bytes(update.to_bytes(), segmenter.predictor))
     assert segmenter.predictor.generation >= 2
     assert type(segmenter.predictor.classifier) is type(model.predictor.classifier)
     assert segmenter.predictor.as_base().base_id != model.predictor.base_id

@@ -55,7 +55,7 @@ def new_models_are_swapped_in_and_latched(rig):
     assert {"frame_rate_hz", "latency_ms", "frames_dropped"} <= report.keys()
     assert 1 <= float(rig.adapter["effective_particles"]) <= 3
     # What the guard lets through is the update, not the base model under a new number.
-    latched = Predictor.from_bytes(models[0].data.tobytes())
+    latched = Predictor.from_bytes(models[0].data.tobytes(), Model.load().predictor)
     assert latched.generation == int(report["model_generation"])
     assert latched.as_base().base_id != Model.load().predictor.as_base().base_id
 

@@ -14,6 +14,7 @@ from std_msgs.msg import UInt8MultiArray
 from std_srvs.srv import Trigger
 
 from roadseg_ros import topic_names
+from roadseg_ros.model.model import Model
 from roadseg_ros.model.predictor import Predictor
 from roadseg_ros.nodes.support import topics
 
@@ -47,7 +48,9 @@ def test_going_back_during_an_update_discards_that_update_too(staged, service):
         assert (answer.success, answer.message) == (True, f"now at generation {wanted}")
         assert staged.settle() == wanted
         staged.wait_for(lambda: len(models) > 1, "the earlier model")
-    sent = [Predictor.from_bytes(model.data.tobytes()).generation for model in models]
+    sent = [
+        Predictor.from_bytes(m.data.tobytes(), Model.load().predictor).generation for m in models
+    ]
     assert sent == [running, wanted]
 
 

@@ -34,7 +34,7 @@ _OBSTACLE_WEIGHT = 1.5
 _ODDS = {Role.DRIVABLE: 1.0, Role.SKY: 0.5, Role.OBSTACLE: 1.8, Role.OTHER: 1.8}
 
 
-def load_network(name: str) -> Embed:
+def load_network(name: str, rows: int = _PATCH_ROWS, columns: int = _PATCH_COLUMNS) -> Embed:
     """DINOv2, by its name on Hugging Face or from a folder, on a GPU if there is one."""
     try:
         import torch
@@ -55,7 +55,7 @@ def load_network(name: str) -> Embed:
     device = "cuda" if torch.cuda.is_available() else "cpu"
     torch.set_num_threads(1)  # The other cores belong to the segmenter and the robot.
     torch.nn.Module.to(network.eval(), device)
-    size = (_PATCH_COLUMNS * _PATCH_PIXELS, _PATCH_ROWS * _PATCH_PIXELS)
+    size = (columns * _PATCH_PIXELS, rows * _PATCH_PIXELS)
 
     def embed(bgr: np.ndarray) -> np.ndarray:
         rgb = cv2.resize(bgr, size, interpolation=cv2.INTER_CUBIC)[..., ::-1] / 255

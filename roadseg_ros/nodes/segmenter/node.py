@@ -120,7 +120,7 @@ class SegmenterNode(ManagedNode):
     def _on_model(self, message: UInt8MultiArray) -> None:
         def validate() -> None:
             try:
-                predictor = Predictor.from_bytes(message.data.tobytes())
+                predictor = Predictor.from_bytes(message.data.tobytes(), self._segmenter.predictor)
             except InputError as error:
                 self.call_soon(self._refuse, error)
             else:

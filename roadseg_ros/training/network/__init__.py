@@ -1,0 +1,1 @@
+"""Training the network of the `learned` features. Only this room needs PyTorch."""
