@@ -1,4 +1,4 @@
-"""Score a model on a folder with images/ and labels/, played as a stream in file-name order.
+"""Score a model on labelled pictures, played as a stream in file-name order.
 
 The labels are used for scoring alone. A fixed mask is always scored too, as a baseline.
 """
@@ -10,7 +10,7 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from roadseg_ros.cli.options import add_group, progress, read_group
+from roadseg_ros.cli.options import add_group, add_undrawn, progress, read_group
 from roadseg_ros.errors import InputError
 from roadseg_ros.settings import AdaptSettings, SegmentSettings, ViewSettings
 
@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("dataset", type=Path, metavar="DATASET")
     add("--model", default="general", help="general, offroad or a model file (default: general)")
     add("--mapping", type=Path, metavar="CSV", help="merges the set's labels into the model's")
+    add_undrawn(parser)
     add("--compare", action="store_true", help="score all four update rules")
     add("--seeds", type=int, default=1, metavar="N", help="runs of each rule, from --seed on")
     add(
@@ -49,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
     adapt = read_group(args, AdaptSettings)
     settings, view = read_group(args, SegmentSettings), read_group(args, ViewSettings)
     model = Model.load(args.model)
-    examples = Dataset(args.dataset, model.classes, args.mapping)
+    examples = Dataset(args.dataset, model.classes, args.mapping, undrawn=args.undrawn)
     if not 1 <= args.seeds <= 100:
         raise InputError(f"seeds must be from 1 to 100, not {args.seeds}")
     if not 0 <= args.strip_frame < len(examples):
@@ -77,7 +78,9 @@ def run(args: argparse.Namespace) -> None:
         about |= {"unlabelled": coverage.unlabelled, "classes_without_pixels": coverage.absent}
         print(json.dumps(about | summaries[adapt.adapt] | {"methods": summaries}, indent=2))
     else:
-        print(report.format_table(summaries), "", *coverage.describe(), sep="\n")
+        print(
+            report.format_table(summaries), "", examples.describe(), *coverage.describe(), sep="\n"
+        )
     if args.plots:
         from roadseg_ros.evaluation import plots
 

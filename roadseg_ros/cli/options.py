@@ -35,6 +35,16 @@ def add_group(
         section.add_argument(flag, default=spec.default, help=text.replace("%", "%%"), **options)
 
 
+def add_undrawn(parser: argparse.ArgumentParser) -> None:
+    """Add the option of the commands that read a labelling tool's export."""
+    parser.add_argument(
+        "--undrawn",
+        choices=("background", "unlabelled"),
+        help="what an export's areas without a shape are (default: unlabelled in LabelMe and "
+        "CVAT XML, else background)",
+    )
+
+
 def read_group(args: argparse.Namespace, group: type[G]) -> G:
     """The settings that `args` holds; skipped ones keep their defaults."""
     return group(**{s.name: getattr(args, s.name, s.default) for s in describe(group)})

@@ -1,4 +1,4 @@
-"""Fit a model to folders of labelled pictures, each with images/ and labels/."""
+"""Fit a model to labelled pictures: a labelling tool's export, or images/ and labels/."""
 
 from __future__ import annotations
 
@@ -9,13 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from roadseg_ros.cli.options import add_group, progress, read_group
+from roadseg_ros.cli.options import add_group, add_undrawn, progress, read_group
 from roadseg_ros.errors import InputError, ModelError
 from roadseg_ros.settings import PAPER_TRAINING, TrainSettings
 
 if TYPE_CHECKING:
     from roadseg_ros.classes import Classes
     from roadseg_ros.io.datasets.coverage import Coverage
+    from roadseg_ros.io.datasets.dataset import Dataset
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, type=Path, metavar="MODEL")
     parser.add_argument("--classes", type=Path, metavar="CSV", help="your own classes")
     parser.add_argument("--mapping", type=Path, metavar="CSV", help="merges labels into classes")
+    add_undrawn(parser)
     parser.add_argument(
         "--drivable",
         type=_names,
@@ -50,7 +52,6 @@ def run(args: argparse.Namespace) -> None:
     from roadseg_ros.adaptation.sources.dinov2 import fit_head, load_network
     from roadseg_ros.frame.example import Chain
     from roadseg_ros.io.datasets.coverage import Coverage
-    from roadseg_ros.io.datasets.dataset import Dataset
     from roadseg_ros.model.model import Model
     from roadseg_ros.training.fitting import train
 
@@ -59,20 +60,34 @@ def run(args: argparse.Namespace) -> None:
         settings = replace(settings, **PAPER_TRAINING)
     _check_output(args.output)
     base = Model.load(args.base)
-    first = Dataset(args.datasets[0], args.classes, args.mapping, args.drivable)
-    others = [Dataset(folder, first.classes, args.mapping) for folder in args.datasets[1:]]
-    examples, coverage = Chain([first, *others]), Coverage.of([first, *others])
-    _check_something_is_off_road(first.classes, coverage)
-    print(_describe_roles(first.classes), *coverage.describe(), sep="\n", flush=True)
+    datasets = _open_datasets(args)
+    classes, examples, coverage = datasets[-1].classes, Chain(datasets), Coverage.of(datasets)
+    _check_something_is_off_road(classes, coverage)
+    print(_describe_roles(classes), *coverage.describe(), sep="\n", flush=True)
     fitter = partial(fit_head, load_network(settings.teacher_model)) if settings.teacher else None
     args.output.parent.mkdir(parents=True, exist_ok=True)
-    model = train(examples, first.classes, settings, progress, fitter, base)
+    model = train(examples, classes, settings, progress, fitter, base)
     if coverage.absent:
         model = replace(model, notes=model.notes | {"classes_without_pixels": coverage.absent})
     _check_output(args.output)  # Training may have taken an hour.
     model.save(args.output)
-    learned = len(first.classes) - len(coverage.absent)
+    learned = len(classes) - len(coverage.absent)
     print(f"{args.output}: {learned} classes from {len(examples)} frames")
+
+
+def _open_datasets(args: argparse.Namespace) -> list[Dataset]:
+    """A later export may bring new classes, so the last data set has them all."""
+    from roadseg_ros.io.datasets.dataset import Dataset
+
+    datasets, classes = [], args.classes
+    for folder in args.datasets:
+        may_grow = not args.classes
+        datasets.append(
+            Dataset(folder, classes, args.mapping, args.drivable, args.undrawn, may_grow)
+        )
+        classes = datasets[-1].classes
+        print(datasets[-1].describe())
+    return datasets
 
 
 def _names(text: str) -> list[str]:

@@ -21,12 +21,12 @@ class Coverage:
 
     @classmethod
     def of(cls, datasets: Sequence[Dataset]) -> Coverage:
-        """Count the labels of sets that have the same classes."""
+        """Count the labels of sets whose classes are among those of the last."""
         counts = np.sum([dataset.count_pixels() for dataset in datasets], axis=0)
         if not counts[:UNKNOWN].any():
             raise InputError("no pixel is labelled: the value 255 and black mean unlabelled")
         shares = (100 * counts / counts.sum()).tolist()
-        return cls(dict(zip(datasets[0].classes.names, shares)), round(shares[UNKNOWN], 3))
+        return cls(dict(zip(datasets[-1].classes.names, shares)), round(shares[UNKNOWN], 3))
 
     @property
     def absent(self) -> list[str]:

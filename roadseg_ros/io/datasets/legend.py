@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from roadseg_ros.classes import ROAD_SCENE, UNKNOWN, Classes, Role
+from roadseg_ros.classes import UNKNOWN, Classes, Role
 from roadseg_ros.errors import InputError
 from roadseg_ros.io.datasets.tables import Row, read_table
 
 Color = tuple[int, int, int]
 K = TypeVar("K")
 
-_IGNORED = ("ignore", "unlabelled", "unlabeled", "void")
+IGNORED = ("ignore", "__ignore__", "unlabelled", "unlabeled", "void")
 _ANSWERS = {
     **dict.fromkeys(("yes", "y", "true", "1", "x"), True),
     **dict.fromkeys(("no", "n", "false", "0", ""), False),
@@ -40,38 +39,15 @@ class Legend:
     other_colors_unlabelled: bool = False
 
     @classmethod
-    def of(cls, classes: Classes, other_colors_unlabelled: bool = False) -> Legend:
+    def of(cls, classes: Classes) -> Legend:
         """Labels that hold the ids or the colours of `classes`."""
         values = {label: Meaning(label) for label in range(len(classes))}
         colors = dict(zip(classes.colors, values.values()))
-        return cls({**values, UNKNOWN: UNLABELLED}, colors, other_colors_unlabelled)
+        return cls({**values, UNKNOWN: UNLABELLED}, colors)
 
     @property
     def marks_obstacles(self) -> bool:
         return any(m.obstacle for m in (*self.values.values(), *self.colors.values()))
-
-
-@dataclass(frozen=True)
-class ClassChoice:
-    """What the user asked for: the classes, a mapping file, and the only drivable classes."""
-
-    classes: Classes | None = None
-    mapping: Path | None = None
-    drivable: Collection[str] = ()
-
-    def settle(self, folder: Path, own: Classes | None) -> tuple[Classes, Legend]:
-        """The classes to use and the legend, for a data set that may name its `own` classes."""
-        classes = self.classes or (own if own and not self.mapping else ROAD_SCENE)
-        if self.drivable:
-            classes = classes.with_drivable(self.drivable)
-        if self.mapping:
-            return classes, read_mapping(self.mapping, classes, own)
-        if own and own.names != classes.names:
-            raise InputError(
-                f"{folder}: its classes ({', '.join(own.names)}) are not the ones in use "
-                f"({', '.join(classes.names)}); give a mapping"
-            )
-        return classes, Legend.of(own or classes, other_colors_unlabelled=own is not None)
 
 
 def read_classes(path: Path) -> Classes:
@@ -125,9 +101,17 @@ def read_mapping(path: Path, classes: Classes, own: Classes | None = None) -> Le
     return legend
 
 
+def read_name_mapping(path: Path, classes: Classes) -> dict[str, Meaning]:
+    """The same table for an export, whose classes only their names identify."""
+    meanings: dict[str, Meaning] = {}
+    for row in read_table(path, "class"):
+        _enter(meanings, row["name"] or None, _meaning(row, classes), row)
+    return meanings
+
+
 def _meaning(row: Row, classes: Classes) -> Meaning:
     name = row["class"]
-    if name not in classes.names and name not in _IGNORED:
+    if name not in classes.names and name not in IGNORED:
         raise row.error(f"class must be one of {', '.join(classes.names)} or ignore, not {name!r}")
     if row["obstacle"] not in _ANSWERS:
         raise row.error(f"obstacle must be yes, no or empty, not {row['obstacle']!r}")

@@ -3,52 +3,70 @@
 from __future__ import annotations
 
 import logging
+import re
 from functools import partial
 from pathlib import Path
 
 from roadseg_ros.classes import Classes
 from roadseg_ros.errors import InputError
-from roadseg_ros.io.datasets.base import Annotation, Item
+from roadseg_ros.io.datasets.base import Annotation, Contents, Item
+from roadseg_ros.io.datasets.choice import ClassChoice
+from roadseg_ros.io.datasets.folder import Folder
 from roadseg_ros.io.datasets.labels import LabelReader
-from roadseg_ros.io.datasets.legend import ClassChoice, read_classes
+from roadseg_ros.io.datasets.legend import Legend, read_classes
 from roadseg_ros.io.datasets.pixels import check_same_size, read_marks
 from roadseg_ros.io.datasets.subfolders import Partners, list_files_below
 from roadseg_ros.io.frames.pictures import LOSSLESS_SUFFIXES, PICTURE_SUFFIXES
 
 LAYOUT = "the folders images/ and labels/"
-# What Cityscapes, CamVid, MSRC and labelling tools add to the name of a picture's label image.
-_LABEL_ENDINGS = ("", "_gtfine_labelids", "_l", "_gt", "_label", "_mask")
+# What public data sets and labelling tools add to the names of a picture and of its label image.
+_PICTURE_ENDING = re.compile("_(leftimg8bit|windshield_vis|front|camera_left|realsense)$")
+_LABEL_ENDINGS = ("", "_gtfine_labelids", "_labelids", "_train_id", "_l", "_gt", "_label", "_mask")
+_KITTI_SCENE = re.compile("^(um|umm|uu)_")  # um_000000 has the label um_road_000000.
 _OBSTACLE_ENDINGS = ("_obstacles", "_obstacle")
 
 log = logging.getLogger(__name__)
 
 
-def matches(folder: Path) -> bool:
-    """Whether the folder has this layout."""
-    return {"images", "labels"} <= _entries(folder).keys()
+def matches(folder: Folder) -> bool:
+    """Whether the folder has this layout, which YOLO and LabelMe share for their text files."""
+    entries = _entries(folder.path)
+    if not {"images", "labels"} <= entries.keys():
+        return False
+    suffixes = {path.suffix.lower() for path in entries["labels"].rglob("*")}
+    return not suffixes.isdisjoint(LOSSLESS_SUFFIXES) or suffixes.isdisjoint((".txt", ".json"))
 
 
-def read(folder: Path, choice: ClassChoice) -> tuple[Classes, list[Item]]:
+def read(folder: Folder, choice: ClassChoice) -> Contents:
     """Pair each picture with its label image and its obstacle image."""
-    entries = _entries(folder)
+    entries = _entries(folder.path)
     own = read_classes(entries["classes.csv"]) if "classes.csv" in entries else None
-    classes, legend = choice.settle(folder, own)
+    classes, legend = choice.settle(folder.path, own)
     pictures = list_files_below(entries["images"], PICTURE_SUFFIXES)
     if not pictures:
         raise InputError(f"{entries['images']}: no pictures ({', '.join(PICTURE_SUFFIXES)})")
     names = {path: path.relative_to(entries["images"]) for path in pictures}
-    labels = _pair_labels(names, entries["labels"])
+    labels = pair_labels(names, entries["labels"])
     obstacles = _pair_obstacles(names, entries, set(labels.values()))
+    return read_pairs("label images", classes, legend, names, labels, obstacles)
+
+
+def read_pairs(
+    kind: str, classes: Classes, legend: Legend, names: dict[Path, Path],
+    labels: dict[Path, Path], obstacles: dict[Path, Path],
+) -> Contents:  # fmt: skip
+    """The contents of a set whose pictures have these names, label images and obstacle images."""
     reader = LabelReader(legend, classes, list(labels.values()))
-    return classes, [
+    items = [
         Item(
-            name.with_suffix("").as_posix(),
+            names[picture].with_suffix("").as_posix(),
             picture,
-            labels[picture],
-            partial(_read_annotation, reader, labels[picture], obstacles.get(picture)),
+            label,
+            partial(_read_annotation, reader, label, obstacles.get(picture)),
         )
-        for picture, name in names.items()
+        for picture, label in labels.items()
     ]
+    return Contents(kind, classes, items, [picture for picture in names if picture not in labels])
 
 
 def _entries(folder: Path) -> dict[str, Path]:
@@ -62,20 +80,24 @@ def _pair(
     partners, pairs = Partners(folder, suffixes), {}
     for picture, name in names.items():
         stem = name.stem.casefold()
-        stems = (s + end for s in (stem, stem.removesuffix("_leftimg8bit")) for end in endings)
+        bases = (stem, _PICTURE_ENDING.sub("", stem), _KITTI_SCENE.sub(r"\1_road_", stem))
+        stems = (base + ending for base in bases for ending in endings)
         if partner := partners.find(picture, name.parent, stems):
             pairs[picture] = partner
     return pairs
 
 
-def _pair_labels(names: dict[Path, Path], folder: Path) -> dict[Path, Path]:
+def pair_labels(names: dict[Path, Path], folder: Path) -> dict[Path, Path]:
+    """The label images in `folder` of those pictures that have one. Not all may lack it."""
     labels = _pair(names, folder, LOSSLESS_SUFFIXES, _LABEL_ENDINGS)
+    if names and not labels:
+        picture, name = next(iter(names.items()))
+        raise InputError(
+            f"{picture}: its label image {folder / name.with_suffix('.png')} is missing, "
+            "and no other picture has one"
+        )
     owners: dict[Path, Path] = {}
-    for picture, name in names.items():
-        if picture not in labels:
-            expected = folder / name.with_suffix(".png")
-            raise InputError(f"{picture}: its label image {expected} is missing")
-        label = labels[picture]
+    for picture, label in labels.items():
         if owners.setdefault(label, picture) != picture:
             raise InputError(f"{label}: it could label both {owners[label]} and {picture}")
     return labels

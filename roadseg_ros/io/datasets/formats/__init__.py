@@ -1,0 +1,1 @@
+"""One module for each layout of labelled pictures. `dataset.FORMATS` lists them."""
