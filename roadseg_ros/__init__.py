@@ -7,11 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 from roadseg_ros.errors import InputError, MissingExtraError, ModelError
 from roadseg_ros.install.workspace import use_wheels
-from roadseg_ros.settings import AdaptSettings, SegmentSettings, TrainSettings, ViewSettings
+from roadseg_ros.settings import (
+    AdaptSettings,
+    MountSettings,
+    SegmentSettings,
+    TrainSettings,
+    ViewSettings,
+)
 
 if TYPE_CHECKING:
     from roadseg_ros.adaptation.stream import AdaptiveSegmenter
     from roadseg_ros.classes import Classes, Role
+    from roadseg_ros.geometry.lens import Lens
     from roadseg_ros.model.model import Model
     from roadseg_ros.segmenter import Segmentation, Segmenter
 
@@ -20,9 +27,11 @@ __all__ = [
     "AdaptiveSegmenter",
     "Classes",
     "InputError",
+    "Lens",
     "MissingExtraError",
     "Model",
     "ModelError",
+    "MountSettings",
     "Role",
     "SegmentSettings",
     "Segmentation",
@@ -36,6 +45,7 @@ __version__ = "0.1.0"
 _MODULES = {
     "AdaptiveSegmenter": "adaptation.stream",
     "Classes": "classes",
+    "Lens": "geometry.lens",
     "Model": "model.model",
     "Role": "classes",
     "Segmentation": "segmenter",

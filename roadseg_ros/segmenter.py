@@ -13,7 +13,7 @@ import numpy as np
 from roadseg_ros.classes import UNKNOWN, Classes
 from roadseg_ros.frame.keyframe import Keyframe
 from roadseg_ros.frame.picture import HEIGHT, WIDTH, Picture, halve
-from roadseg_ros.frame.view import View, place
+from roadseg_ros.frame.view import View, Window, place
 from roadseg_ros.model.model import Model
 from roadseg_ros.model.predictor import Predictor
 from roadseg_ros.refine.dense_crf import dense_crf
@@ -100,6 +100,10 @@ class Segmenter:
         confidence = partial(upsample_confidence, sureness, *frame.shape[:2])
         result = self._helper.submit(confidence).result if self._helper else confidence
         return upsample_labels(probabilities, labels, greys, frame), result()
+
+    def window(self, frame: np.ndarray) -> Window:
+        """The part of the frame that its picture shows."""
+        return self._view.window(frame)
 
     def keyframe(self, frame: np.ndarray, stamp_ns: int | None = None) -> Keyframe:
         """What the adapter learns from."""

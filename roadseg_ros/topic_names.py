@@ -5,6 +5,9 @@ Names without a leading slash are relative to the camera's namespace.
 
 IMAGE = "image"
 CAMERA_INFO = "camera_info"
+TF, TF_STATIC = "/tf", "/tf_static"
+ODOM = "odom"
+POINTS = "points"
 DIAGNOSTICS = "/diagnostics"
 
 OUTPUTS = "segmentation"

@@ -2,8 +2,8 @@ import math
 
 import numpy as np
 import pytest
-from vehicle_messages import odometry, tf
 
+from benchmarks.vehicle_messages import odometry, tf
 from roadseg_ros.geometry import rigid
 from roadseg_ros.geometry.link import SECOND, LatePoseError, NoPoseError
 from roadseg_ros.geometry.poses import MAX_FRAMES, Poses

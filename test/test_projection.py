@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from vehicle_messages import camera_info, cloud, make
 
+from benchmarks.vehicle_messages import camera_info, cloud, make
 from roadseg_ros.errors import InputError
 from roadseg_ros.frame.view import View
 from roadseg_ros.geometry import rigid

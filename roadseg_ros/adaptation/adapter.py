@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +12,8 @@ from roadseg_ros.adaptation.keyframes import NoveltyGate
 from roadseg_ros.adaptation.observation import Observation
 from roadseg_ros.adaptation.rules.base import Rule
 from roadseg_ros.adaptation.rules.choice import choose_rule
+from roadseg_ros.adaptation.sources.base import LabelSource
+from roadseg_ros.adaptation.sources.sensor import SensorSource
 from roadseg_ros.adaptation.state import State
 from roadseg_ros.errors import InputError
 from roadseg_ros.frame.keyframe import Keyframe
@@ -54,6 +57,16 @@ class Adapter:
     def predictor(self) -> Predictor:
         """The predictor to label frames with."""
         return self._state.predictor
+
+    @property
+    def sources(self) -> Sequence[LabelSource]:
+        """The sources of labels that the rule asks."""
+        return self._rule.sources
+
+    @property
+    def uses_sensors(self) -> bool:
+        """Whether keyframes gain by passing through `Sensors.locate`."""
+        return any(isinstance(source, SensorSource) for source in self.sources)
 
     @property
     def why_unadapted(self) -> str | None:

@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import argparse
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from roadseg_ros.cli.options import add_group, progress, read_group
 from roadseg_ros.errors import InputError
-from roadseg_ros.settings import AdaptSettings, SegmentSettings, ViewSettings
+from roadseg_ros.settings import AdaptSettings, MountSettings, SegmentSettings, ViewSettings
+from roadseg_ros.topic_names import CAMERA_INFO
 
 if TYPE_CHECKING:
     from roadseg_ros.adaptation.stream import AdaptiveSegmenter
@@ -38,9 +40,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--overwrite", action="store_true", help="Replace an earlier result; never an input")
     add("--topic", help="The bag's camera topic (default: its only one)")
+    add("--odom", help="The bag's Odometry topic (default: odom, or its only one)")
+    add("--points", help="The bag's PointCloud2 topic (default: points, or its only one)")
     add("--model", default="general", metavar="M", help="general (default), offroad or a file")
     add("--save-model", type=Path, metavar="FILE", help="Save the adapted model at the end")
-    for group in (AdaptSettings, SegmentSettings, ViewSettings):
+    for group in (AdaptSettings, SegmentSettings, ViewSettings, MountSettings):
         add_group(parser, group)
 
 
@@ -52,14 +56,20 @@ def run(args: argparse.Namespace) -> None:
 
     adapt = read_group(args, AdaptSettings)
     settings, view = read_group(args, SegmentSettings), read_group(args, ViewSettings)
+    mount = read_group(args, MountSettings)
     with open_source(args.input, args.topic) as source:
         kind = choose_format(args.output, source, args.format)
         _check_outputs(args, kind, source)
-        stream = AdaptiveSegmenter(Model.load(args.model), adapt, settings, view)
-        _label(source, stream, args.output, kind)
+        stream = AdaptiveSegmenter(Model.load(args.model), adapt, settings, view, mount)
+        uses_sensors = stream.adapter and stream.adapter.uses_sensors
+        camera = source.read_sensors(args.odom, args.points) if uses_sensors else ""
+        _label(source, stream, camera, args.output, kind)
     if stream.adapter is not None:
+        stream.finish()
         status = stream.adapter.status
         print(f"Learned from {status.frames_learned} frames; model generation {status.generation}")
+        for name, state in stream.sources.items():
+            print(f"Source {name}: {state}")
         if args.save_model:
             stream.adapter.snapshot().save(args.save_model)
             why = stream.adapter.why_unadapted
@@ -87,15 +97,22 @@ def _check_outputs(args: argparse.Namespace, kind: str, source: Source) -> None:
             pass  # it is writable
 
 
-def _label(source: Source, stream: AdaptiveSegmenter, output: Path, kind: str) -> None:
+def _label(source: Source, stream: AdaptiveSegmenter, camera: str, output: Path, kind: str) -> None:
     from roadseg_ros.io.pipeline import run_pipeline
     from roadseg_ros.io.writers.outputs import open_output
 
     problems: Counter[str] = Counter()
+    takers = {
+        **stream.sensors.takers,
+        CAMERA_INFO: partial(stream.add_camera_info, image_topic=camera),
+    }
 
     def process(frame: Frame) -> Segmentation:
+        for name, message in frame.sensed:
+            takers[name](message)
         # The time of recording keeps running where a camera's stamps stay zero or jump back.
-        result = stream.process(frame.image, None if frame.time_ns is None else frame.time_ns / 1e9)
+        seconds = None if frame.time_ns is None else frame.time_ns / 1e9
+        result = stream.process(frame.image, seconds, frame.stamp_ns)
         if result.problem:
             problems[result.problem] += 1
         return result

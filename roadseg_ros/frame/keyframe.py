@@ -12,13 +12,11 @@ from roadseg_ros.frame.picture import HEIGHT, WIDTH
 
 @dataclass(frozen=True, eq=False)
 class Keyframe:
-    """The small, upright picture of a frame, and what is known of when and where it was taken."""
+    """The small, upright picture of a frame, and when it was taken."""
 
     bgr: np.ndarray  # uint8 (HEIGHT, WIDTH, 3)
     valid: np.ndarray  # bool (HEIGHT, WIDTH): the pixels that are not masked.
     stamp_ns: int | None = None
-    intrinsics: np.ndarray | None = None  # The picture's 3x3 camera matrix.
-    pose: np.ndarray | None = None  # 4x4, from the camera's optical frame to the odometry frame.
 
     def to_bgra(self) -> np.ndarray:
         """The picture, with alpha 0 where it is masked."""

@@ -132,6 +132,9 @@ def _balanced_consensus(batch: Sequence[Observation], trust: float) -> np.ndarra
 
 def _reference(batch: Sequence[Observation], evidence: Collection[Evidence]) -> np.ndarray:
     """Probabilities that never adapt: those of independent sources, or else the frozen model's."""
+    frozen = np.array([seen.frozen for seen in batch])
     if independent := [said.odds for said in evidence if said.independent]:
-        return np.array([normalised(odds) for odds in np.prod(independent, axis=0)])
-    return np.array([seen.frozen for seen in batch])
+        odds = np.prod(independent, axis=0)
+        silent = (odds == 1).all(axis=1, keepdims=True)
+        return np.where(silent, frozen, odds / odds.sum(axis=1, keepdims=True))
+    return frozen

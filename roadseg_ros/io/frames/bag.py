@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from itertools import islice, pairwise
 from pathlib import Path
 
@@ -12,9 +13,11 @@ from roadseg_ros.errors import InputError
 from roadseg_ros.io.bags.bag import Bag
 from roadseg_ros.io.bags.deserializing import STORES
 from roadseg_ros.io.bags.part import Topic
+from roadseg_ros.io.frames.bag_sensors import BagSensors
 from roadseg_ros.io.frames.base import Frame, Source
 from roadseg_ros.io.frames.messages import DepthImageError
 from roadseg_ros.io.frames.transports import CAMERA_TYPES, CameraDecoder
+from roadseg_ros.topic_names import ODOM, POINTS
 
 # What image_transport adds to a camera's topic for each copy of it, the most faithful first.
 _COPIES = ("/zstd", "/compressed", "/ffmpeg", "/foxglove", "/compressedDepth")
@@ -29,6 +32,7 @@ class BagSource(Source):
 
     def __init__(self, path: Path, files: list[Path], topic: str | None = None) -> None:
         super().__init__(path, files)
+        self._sensors: BagSensors | None = None
         with ExitStack() as resources:
             self.bag = resources.enter_context(closing(Bag(path)))
             self._topics: dict[str, list[Topic]] = defaultdict(list)
@@ -39,6 +43,11 @@ class BagSource(Source):
             self.count = sum(self.bag.counts[known] for known in self._topics[self.topic])
             self.rate = self._measure_rate() or self.rate
             self._resources = resources.pop_all()
+
+    def read_sensors(self, odom: str | None = None, points: str | None = None) -> str:
+        camera = _original(self.topic)
+        self._sensors = BagSensors(self.bag.counts, camera, {ODOM: odom, POINTS: points})
+        return camera
 
     def _choose_topic(self, wanted: str | None) -> str:
         names = sorted(self._topics)
@@ -79,9 +88,17 @@ class BagSource(Source):
         return self._frames(self.topic)
 
     def _frames(self, name: str) -> Iterator[Frame | InputError]:
-        decoder = CameraDecoder()
-        for message in self.bag.messages(self._topics[name]):
-            yield from decoder.decode(message)
+        decoder, sensors = CameraDecoder(), self._sensors
+        for message in self.bag.messages(
+            {*self._topics[name], *(sensors.topics if sensors else ())}
+        ):
+            if sensors and message.topic in sensors.topics:
+                sensors.hold(message)
+                continue
+            for item in decoder.decode(message):
+                if sensors and isinstance(item, Frame):
+                    item = replace(item, sensed=sensors.release())
+                yield item
         yield from decoder.finish()
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,7 @@ class Frame:
     stamp_ns: int | None = None  # a message's header stamp, which may be zero or jump back
     frame_id: str = "camera"
     time_ns: int | None = None  # when a bag recorded it, or its place in a video
+    sensed: tuple[tuple[str, Any], ...] = ()  # see `Source.read_sensors`
 
 
 class Source(ABC):
@@ -43,6 +45,15 @@ class Source(ABC):
         self.files = files
         self.skipped = 0
         self._resources = ExitStack()
+
+    def read_sensors(self, odom: str | None = None, points: str | None = None) -> str:
+        """From now on, let each frame carry the vehicle's messages since the frame before it.
+
+        Each is paired with its input's name in `topic_names`. Returns the camera's topic, if any.
+        """
+        if odom or points:
+            raise InputError(f"{self.path} is no bag, so it has no topic {odom or points}")
+        return ""
 
     @abstractmethod
     def _read(self) -> Iterator[Frame | InputError]:

@@ -51,3 +51,8 @@ def cloud(seconds, frame, points):
     data = np.frombuffer(np.asarray(points, "<f4").tobytes(), np.uint8)
     layout = 1, len(points), fields, False, 12, len(data)
     return make("sensor_msgs/PointCloud2", header(seconds, frame), *layout, data, True)
+
+
+def image(seconds, frame, bgr):
+    layout = *bgr.shape[:2], "bgr8", 0, 3 * bgr.shape[1]
+    return make("sensor_msgs/Image", header(seconds, frame), *layout, bgr.ravel())

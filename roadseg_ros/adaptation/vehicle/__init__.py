@@ -1,0 +1,1 @@
+"""What the vehicle knows about its keyframes: where it drove, and what its range sensor saw."""
