@@ -66,7 +66,7 @@ def main() -> None:
     parser.add_argument("--model", default="general")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--track-width", type=float, default=AdaptSettings().track_width)
-    parser.add_argument("--only", default="", help="Part of a row's name, such as snow or real")
+    parser.add_argument("--only", default="", help="Part of a row's name, such as foliage or real")
     parser.add_argument("--bags", type=Path, help="Write the drives here as bags, and stop")
     args = parser.parse_args()
     model, rows = Model.load(args.model), []

@@ -20,14 +20,15 @@ from roadseg_ros.topic_names import CAMERA_INFO, ODOM, POINTS, TF, TF_STATIC
 
 VEHICLE, CAMERA, START = "base_footprint", "camera_optical", 100.0
 IMAGE = "/camera/image"
-# Two BGR colours that each paint is mottled of, and the size of its blotches in metres.
+# Two BGR colours that each paint is mottled of, and its blotches' length and width in metres.
+# The default model takes snow, leaves or rubble in a road's place for road, so these are plants.
 PAINTS = {
-    "foliage": ((25, 70, 35), (70, 165, 105), 0.25),
-    "snow": ((235, 218, 210), (255, 255, 255), 0.6),
-    "leaves": ((20, 40, 110), (50, 150, 225), 0.15),
+    "foliage": ((5, 25, 10), (50, 140, 70), (0.12, 0.12)),
+    "flowers": ((10, 50, 35), (30, 220, 230), (0.2, 0.25)),
+    "heather": ((20, 20, 25), (170, 90, 170), (0.25, 0.7)),
 }
 # Metres left of the path. The verge is ballast or grass all along both drives.
-_PAINTED, _PATH, _VERGE = (-1.5, 2.5), (-0.7, 0.7), (-7.0, -4.5)
+_PAINTED, _PATH, _VERGE = (-1.5, 5.5), (-0.7, 0.7), (-7.0, -4.5)
 _NOISE = cv2.GaussianBlur(np.random.default_rng(0).normal(0.5, 1.2, (256, 256)), (0, 0), 1)
 
 
@@ -62,7 +63,10 @@ class RecordedDrive:
             dark, light, size = PAINTS[self.paint]
             rows, columns = np.nonzero(self._strip(number, _PAINTED, 45))
             ground = np.nan_to_num(self._projection.to_ground(np.c_[columns, rows]))
-            x, y, _ = (2 * rigid.apply(self._track[number], ground) / size).astype(int).T % 256
+            placed = rigid.apply(
+                rigid.invert(self._track[len(self) // 2]) @ self._track[number], ground
+            )
+            x, y = (2 * placed[:, :2] / size).astype(int).T % 256
             color = dark + np.subtract(light, dark) * _NOISE[y, x].clip(0, 1)[:, None]
             # The real road's shadows and glare stay, and so does the real error of the poses.
             grey = image[rows, columns].mean(axis=1, keepdims=True)
@@ -113,10 +117,66 @@ class RecordedDrive:
                     bag.write(connections[name], round(time * 1e9) + i, data)
         return path
 
-    def _strip(self, number: int, sides: tuple[float, float], metres: float) -> np.ndarray:
+    def _ahead(self, number: int, metres: float) -> np.ndarray:
+        """The vehicle's next poses, as seen from this one."""
         ahead = rigid.invert(self._track[number]) @ np.array(self._track[number:])
-        ahead = ahead[np.cumsum(np.hypot(*np.diff(ahead[:, :2, 3], axis=0, prepend=0).T)) <= metres]
+        return ahead[np.cumsum(np.hypot(*np.diff(ahead[:, :2, 3], axis=0, prepend=0).T)) <= metres]
+
+    def _strip(self, number: int, sides: tuple[float, float], metres: float) -> np.ndarray:
+        ahead = self._ahead(number, metres)
         right, left = (self._projection.to_pixels((ahead @ (0, y, 0, 1))[:, :3])[0] for y in sides)
         outline = np.r_[right, left[::-1]]
         outline = outline[np.isfinite(outline).all(axis=1)].clip(-1e4, 1e4).round().astype(np.int32)
         return cv2.fillPoly(np.zeros(self._shape, np.uint8), [outline], 1) > 0
+
+
+class Following(RecordedDrive):
+    """A drive without its lidar, with a real vehicle's rear pasted on the path `gap` metres on."""
+
+    def __init__(self, name: str, rear: np.ndarray, gap: float) -> None:
+        super().__init__(name)
+        self._rear, self._gap = rear, gap
+
+    def image(self, number: int) -> np.ndarray:
+        image = super().image(number)
+        return cv2.warpAffine(
+            self._rear, self._placement(number), self._shape[::-1], image, cv2.INTER_LINEAR,
+            cv2.BORDER_TRANSPARENT,
+        )  # fmt: skip
+
+    def points(self, number: int) -> None:
+        return None
+
+    def vehicle(self, number: int) -> np.ndarray:
+        """The pixels of the vehicle, without the road between its wheels."""
+        body = np.ones(self._rear.shape[:2], np.uint8)
+        body[-len(body) // 10 :] = 0
+        return cv2.warpAffine(body, self._placement(number), self._shape[::-1]) > 0
+
+    def _placement(self, number: int) -> np.ndarray:
+        gap, track = self._gap * (1 + 0.1 * np.sin(number / 9)), self._ahead(number, 40)[:, :3, 3]
+        foot = np.array([[np.interp(gap, np.hypot(*track[:, :2].T), axis) for axis in track.T]])
+        x, y = self._projection.to_pixels(foot)[0][0]
+        height, width = self._rear.shape[:2]
+        scale = 1.8 * self.lens.fx / (foot[0, 0] - self.mount[0]) / width
+        return np.array([[scale, 0, x - scale * width / 2], [0, scale, y - scale * height]])
+
+
+def vehicle_rears(count: int = 10) -> list[np.ndarray]:
+    """The largest vehicles straight ahead in `vehicles-day`, which labels only their middles."""
+    folder, boxes = Path(os.environ["ROADSEG_DATA"], "vehicles-day"), []
+    for file in sorted((folder / "obstacles").iterdir()):
+        mask = cv2.imread(str(file), cv2.IMREAD_GRAYSCALE)
+        for x, y, w, h, area in cv2.connectedComponentsWithStats(mask)[2][1:].tolist():
+            if (
+                area == w * h
+                and 0.8 < w / h < 1.4
+                and abs((x + w / 2) / mask.shape[1] - 0.5) < 0.12
+            ):
+                boxes.append(
+                    (area, file.stem, (round(1.4 * w), round(1.4 * h)), (x + w / 2, y + h / 2))
+                )
+    return [
+        cv2.getRectSubPix(cv2.imread(str(folder / "images" / f"{stem}.jpg")), size, middle)
+        for _, stem, size, middle in sorted(boxes, reverse=True)[:count]
+    ]
