@@ -36,18 +36,17 @@ _f = np.float32
 @kernel
 def _to_bytes(outputs: np.ndarray, out: np.ndarray) -> None:
     """A class's feature is its lead over the best other class, which one split can test."""
+    rival = np.empty_like(outputs[0])
     for k in range(N_OUTPUTS):
-        values = outputs[k].copy()
-        if k < N_CLASSES:
-            rival = np.full_like(values, -1e9)
-            for other in range(N_CLASSES):
-                if other != k:
-                    for i in range(len(values)):
-                        rival[i] = max(rival[i], outputs[other, i])
-            values -= rival
-        scale, plane = _f(PER_LOGIT if k <= OBSTACLE else _PER_SPREAD), out[k]
-        for i in range(len(values)):
-            plane[i] = byte(_f(128.5) + scale * values[i])
+        rival[:] = -1e9 if k < N_CLASSES else 0
+        for other in range(N_CLASSES):
+            if k < N_CLASSES and other != k:
+                values = outputs[other]
+                for i in range(len(rival)):
+                    rival[i] = max(rival[i], values[i])
+        scale, values, plane = _f(PER_LOGIT if k <= OBSTACLE else _PER_SPREAD), outputs[k], out[k]
+        for i in range(len(rival)):
+            plane[i] = byte(_f(128.5) + scale * (values[i] - rival[i]))
 
 
 @kernel
@@ -57,6 +56,35 @@ def _plain(planes: np.ndarray, out: np.ndarray) -> None:
             out[k, i] = byte(_f(128.5) + _f(_PER_SPREAD) * planes[source, i])
     for i in range(out.shape[1]):
         out[3, i] = byte(_f(128.5) + _f(_PER_SPREAD / 2) * (planes[STEP_X, i] + planes[STEP_Y, i]))
+
+
+@kernel
+def _enlarge_and_join(coarse: np.ndarray, plain: np.ndarray) -> np.ndarray:
+    """The coarse features at twice their size, bilinearly, and then each cell's eight plain ones.
+
+    Whole rows are blended at once, and cells are put together from 64-bit words.
+    """
+    n, width = N_OUTPUTS, N_OUTPUTS * COLUMNS // 2
+    rows, words = coarse.reshape(ROWS // 2, width), N_OUTPUTS // 8
+    out = np.empty((ROWS, COLUMNS, N_OUTPUTS + 8), np.uint8)
+    out_words, plain_words = out.view(np.uint64), plain.view(np.uint64)
+    padded, sides = np.empty(width + 2 * n, np.uint16), np.empty((2, width), np.uint8)
+    row, side_words = padded[n:], sides.view(np.uint64)
+    for y in range(ROWS):
+        near, far = rows[y // 2], rows[min(max(y // 2 + 2 * (y % 2) - 1, 0), ROWS // 2 - 1)]
+        for i in range(width):
+            row[i] = 3 * near[i] + far[i]
+        for i in range(n):
+            padded[i], row[width + i] = row[i], row[width - n + i]
+        for side in range(2):
+            neighbour, blend = padded[2 * n * side :], sides[side]
+            for i in range(width):
+                blend[i] = np.uint16(3 * row[i] + neighbour[i] + 8) >> 4
+        for x in range(COLUMNS):
+            for i in range(words):
+                out_words[y, x, i] = side_words[x % 2, x // 2 * words + i]
+            out_words[y, x, words] = plain_words[y, x, 0]
+    return out
 
 
 class LearnedFeatures(FeatureSet):
@@ -72,14 +100,11 @@ class LearnedFeatures(FeatureSet):
         planes = network_input(picture)
         coarse = np.empty((N_OUTPUTS, ROWS // 2, COLUMNS // 2), np.uint8)
         _to_bytes(self._network(planes).reshape(N_OUTPUTS, -1), coarse.reshape(N_OUTPUTS, -1))
-        out = np.empty((self.n_features, ROWS, COLUMNS), np.uint8)
-        for small, plane in zip(coarse, out):
-            cv2.resize(small, (COLUMNS, ROWS), plane)
-        own, around = out[N_OUTPUTS:-_N_PLAIN], out[-_N_PLAIN:]
-        _plain(planes.reshape(len(planes), -1), own.reshape(_N_PLAIN, -1))
-        for cell, plane in zip(own, around):
-            cv2.blur(cell, (5, 3), plane)
-        return interleave(out)
+        plain = np.empty((2 * _N_PLAIN, ROWS, COLUMNS), np.uint8)
+        _plain(planes.reshape(len(planes), -1), plain.reshape(len(plain), -1))
+        for cell, around in zip(plain, plain[_N_PLAIN:]):
+            cv2.blur(cell, (5, 3), around)
+        return _enlarge_and_join(interleave(coarse), interleave(plain))
 
     def find_covered(self, picture: Picture, features: np.ndarray) -> np.ndarray:
         if picture.brightest - picture.darkest < _LEAST_CONTRAST:

@@ -19,7 +19,8 @@ def cut_obstacles(example: Example) -> list[Cutout]:
     _, ids, stats, _ = cv2.connectedComponentsWithStats(example.obstacle_mask.astype(np.uint8))
     cutouts = []
     for i, (x, y, w, h, area) in enumerate(stats[1:], 1):
-        if area > 0.006 * ids.size and area > 0.45 * w * h and w < 2.5 * h:
+        person = h > 1.8 * w
+        if area > (0.0015 if person else 0.006) * ids.size and area > 0.45 * w * h and w < 2.5 * h:
             box = np.s_[y : y + h, x : x + w]
             cutouts.append((example.image[box].copy(), (ids[box] == i).astype(np.uint8)))
     return cutouts
@@ -65,6 +66,8 @@ def paste_occluder(
     x, y = 4 * int(xs[foot]), 4 * int(ys[foot])
     if rng.random() < 0.5:
         x = int(width * rng.normal(0.5, 0.08))
+    if rng.random() < 0.12:  # So close that its foot is out of view.
+        y = int(height * rng.uniform(1, 1.3))
     real = len(cutouts) > 0 and rng.random() < 0.75
     pixels, mask = cutouts[int(rng.integers(len(cutouts)))] if real else _draw_vehicle(rng)
     tall = (y - 4 * ys[0] + 0.04 * height) * rng.uniform(0.9, 1.8)

@@ -58,7 +58,8 @@ def load_network(name: str, rows: int = _PATCH_ROWS, columns: int = _PATCH_COLUM
     size = (columns * _PATCH_PIXELS, rows * _PATCH_PIXELS)
 
     def embed(bgr: np.ndarray) -> np.ndarray:
-        rgb = cv2.resize(bgr, size, interpolation=cv2.INTER_CUBIC)[..., ::-1] / 255
+        way = cv2.INTER_AREA if bgr.shape[1] > size[0] else cv2.INTER_CUBIC
+        rgb = cv2.resize(bgr, size, interpolation=way)[..., ::-1] / 255
         pixels = torch.tensor((rgb - _IMAGENET_MEAN) / _IMAGENET_SPREAD, device=device).float()
         with torch.inference_mode():
             return network(pixels.permute(2, 0, 1)[None]).last_hidden_state[0, 1:].cpu().numpy()

@@ -40,7 +40,7 @@ def _add_coarse(fine: Tensor, coarse: Tensor) -> Tensor:
 class Network(nn.Module):
     """From (n, N_PLANES, ROWS, COLUMNS) to N_OUTPUTS planes of half that size."""
 
-    def __init__(self, fine: int = 16, middle: int = 40, coarse: int = 64, last: int = 32) -> None:
+    def __init__(self, fine: int = 16, middle: int = 48, coarse: int = 64, last: int = 32) -> None:
         super().__init__()
         self.fine = _stage(N_PLANES, fine, 1)
         self.middle = _stage(fine, middle, 1)

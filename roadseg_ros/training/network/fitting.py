@@ -18,10 +18,10 @@ from roadseg_ros.training.network.lessons import Course, Lesson, Lessons
 from roadseg_ros.training.network.muon import Muon
 
 BATCH = 24
-_RATE, _DECAY = 0.02, 0.03  # Muon's. Biases, normalisations and the head use Adam.
+_RATE, _DECAY = 0.025, 0.02  # Muon's. Biases, normalisations and the head use Adam.
 _ADAM_RATE = 6e-3
 _OBSTACLE_WEIGHT = 3.0  # Calling an obstacle road is the worst error.
-_OBSTACLE_LOSS, _SEMANTIC_LOSS = 0.3, 0.3  # Beside the loss of the classes.
+_OBSTACLE_LOSS, _SEMANTIC_LOSS = 0.3, 0.2  # Beside the loss of the classes.
 
 
 def _stack(lessons: Sequence[Lesson], part: str) -> Tensor:

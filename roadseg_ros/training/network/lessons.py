@@ -132,6 +132,8 @@ class Lessons:
             example.obstacle_mask[opacity > 0.4] = False
         if rng.random() < 0.8:
             image = augment.change_camera(image, rng)
+        if rng.random() < 0.15:  # A white balance that is far off.
+            image = cv2.transform(image, np.diag(np.exp(rng.normal(0, 0.1, 3))))
         if rng.random() < 0.08:
             faint = rng.uniform(0.2, 0.6)
             image = cv2.addWeighted(image, faint, image, 0, (1 - faint) * rng.uniform(60, 220))
