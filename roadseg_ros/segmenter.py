@@ -18,6 +18,7 @@ from roadseg_ros.model.model import Model
 from roadseg_ros.model.predictor import Predictor
 from roadseg_ros.refine.dense_crf import dense_crf
 from roadseg_ros.refine.edge_aware import smooth
+from roadseg_ros.refine.temporal import Steadier
 from roadseg_ros.refine.upsample import decide, stretch, upsample_confidence, upsample_labels
 from roadseg_ros.settings import SegmentSettings, ViewSettings
 
@@ -43,6 +44,7 @@ class Segmenter:
         self.predictor = predictor
         self.settings = settings or SegmentSettings()
         self._view = View(view or ViewSettings())
+        self._steadier = Steadier()
         self._helper = ThreadPoolExecutor(1) if self.settings.threads > 1 else None
 
     @classmethod
@@ -62,15 +64,23 @@ class Segmenter:
 
     def segment(self, frame: np.ndarray) -> Segmentation:
         """Label a uint8 BGR or grey frame. Raises InputError for anything else."""
+        return self._segment(frame, Steadier())
+
+    def segment_next(self, frame: np.ndarray) -> Segmentation:
+        """The same for a camera's frames in order: labels do not flicker where nothing changes."""
+        return self._segment(frame, self._steadier)
+
+    def _segment(self, frame: np.ndarray, steadier: Steadier) -> Segmentation:
         window = self._view.window(frame)
         picture = Picture(self._view.picture(frame, window))
         predictor = self.predictor  # Another thread may swap it meanwhile.
         seen = predictor.describe(picture)
         if seen.problem:
+            steadier.forget()
             unknown = np.full(window.frame_shape, UNKNOWN, np.uint8)
             return Segmentation(unknown, np.zeros_like(unknown), seen.problem)
         probabilities, greys = map(
-            self._view.turn_back, self._classify(predictor, picture, seen.features)
+            self._view.turn_back, self._classify(predictor, picture, seen.features, steadier)
         )
         labels, confidence = self._label_pixels(probabilities, greys, frame[window.area])
         if seen.covered is not None:
@@ -78,12 +88,14 @@ class Segmenter:
         return Segmentation(place(labels, window, UNKNOWN), place(confidence, window, 0))
 
     def _classify(
-        self, predictor: Predictor, picture: Picture, features: np.ndarray
+        self, predictor: Predictor, picture: Picture, features: np.ndarray, steadier: Steadier
     ) -> tuple[np.ndarray, np.ndarray]:
         """Refined class probabilities, and the grey values of the same grid."""
         if self.settings.refine == "edge":
             votes = predictor.classifier.predict_dithered(features)
-            return smooth(votes, picture.colors, 0.6, 15.0), picture.grey_cells
+            votes = smooth(votes, picture.colors, 0.6, 15.0)
+            steadier.steady(votes, picture)
+            return votes, picture.grey_cells
         votes = predictor.classifier.predict(features)
         if self.settings.refine == "crf":
             return dense_crf(votes, picture), halve(picture.grey)
@@ -116,6 +128,7 @@ class Segmenter:
         """Use a descendant of the same base model from the next frame on."""
         self.predictor.check_relative(predictor)
         self.predictor = predictor
+        self._steadier.forget()
 
     def warm_up(self) -> None:
         """Compile or load every kernel, so that the first frame is as fast as the others."""
@@ -123,7 +136,9 @@ class Segmenter:
         frame[: HEIGHT // 2] += 150
         picture = Picture(frame)
         features = self.predictor.describe(picture).features
-        self._label_pixels(*self._classify(self.predictor, picture, features), frame)
+        steadier = Steadier()
+        for _ in range(2):  # The second frame is blended with the first.
+            self._label_pixels(*self._classify(self.predictor, picture, features, steadier), frame)
 
 
 def _hide(cells: np.ndarray, labels: np.ndarray, confidence: np.ndarray) -> None:

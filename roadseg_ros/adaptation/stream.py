@@ -61,7 +61,7 @@ class AdaptiveSegmenter:
 
         `stamp_ns` is its time on the clock of the sensors, where that is another one.
         """
-        result = self.segmenter.segment(frame)
+        result = self.segmenter.segment_next(frame)
         if self.adapter and (seconds is None or self._clock.due(seconds)):
             if stamp_ns is None and seconds is not None:
                 stamp_ns = round(seconds * 1e9)

@@ -68,7 +68,7 @@ def compare(
         for number, shot in enumerate(progress(drive.shots, "driving", drive.count)):
             if number % between_stops == 0:
                 generation = client.wait_for_adapter()
-            before = frozen.segment(shot.image).labels
+            before = frozen.segment_next(shot.image).labels
             after = client.label(shot.image, round((1 + number / drive.rate) * 1e9))
             if scored and shot.truth is not None:
                 for name, labels in (("frozen", before), ("adapted", after)):

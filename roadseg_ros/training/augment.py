@@ -9,8 +9,9 @@ import numpy as np
 
 from roadseg_ros.classes import Classes, Role
 from roadseg_ros.frame.example import Example
-from roadseg_ros.training.occluders import Cutout, paste_occluder
+from roadseg_ros.training.occluders import Cutout, build_wall, paste_occluder
 from roadseg_ros.training.painting import noise, shade, tint
+from roadseg_ros.training.weather import cover_lens
 
 
 def _remount(example: Example, bonnet: float, rng: np.random.Generator) -> Example:
@@ -191,6 +192,8 @@ def augment(
         for _ in range(2):
             if rng.random() < 0.2:
                 paste_occluder(example, classes, cutouts, rng)
+        if rng.random() < 0.06:
+            build_wall(example, classes, image.copy(), rng)
         if bonnet:
             add_bonnet(example, classes, bonnet, rng)
         if night:
@@ -198,4 +201,7 @@ def augment(
         elif rng.random() < 0.07:
             example = block_view(example, classes, rng)
             image = example.image
+        if rng.random() < 0.04:  # What the features fail to call covered must not be drivable.
+            image, opacity = cover_lens(image, rng)
+            example.labels[opacity > 0.5] = classes.obstacle_label
     return Example(change_camera(image, rng), example.labels, example.obstacles)

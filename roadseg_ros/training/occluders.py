@@ -20,7 +20,11 @@ def cut_obstacles(example: Example) -> list[Cutout]:
     cutouts = []
     for i, (x, y, w, h, area) in enumerate(stats[1:], 1):
         person = h > 1.8 * w
-        if area > (0.0015 if person else 0.006) * ids.size and area > 0.45 * w * h and w < 2.5 * h:
+        if (
+            area > (0.0015 if person else 0.006) * ids.size
+            and area > (0.35 if person else 0.45) * w * h
+            and w < 2.5 * h
+        ):
             box = np.s_[y : y + h, x : x + w]
             cutouts.append((example.image[box].copy(), (ids[box] == i).astype(np.uint8)))
     return cutouts
@@ -91,7 +95,7 @@ def _wall_texture(other: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         tiles = rng.integers(1, 4)
         return cv2.resize(np.tile(other[y : y + h, x : x + w], (tiles, tiles, 1)), (width, height))
     color = rng.uniform(35, 230) * np.exp(rng.normal(0, rng.choice([0.02, 0.2]), 3))
-    gain = 1 + rng.uniform(0, 0.15) * noise(other.shape, tuple(rng.integers(2, 7, 2)), rng)
+    gain = 1 + 0.2 * rng.random() ** 2 * noise(other.shape, tuple(rng.integers(2, 16, 2)), rng)
     gain += 0.12 * rng.random() ** 2 * noise(other.shape, tuple(rng.integers(30, 240, 2)), rng)
     for joints in (gain, gain.T):
         if rng.random() < 0.3:
@@ -99,16 +103,18 @@ def _wall_texture(other: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return shade(cv2.resize(color.clip(0, 255).astype(np.uint8)[None, None], (width, height)), gain)
 
 
-def build_wall(example: Example, label: int, other: np.ndarray, rng: np.random.Generator) -> None:
+def build_wall(
+    example: Example, classes: Classes, other: np.ndarray, rng: np.random.Generator
+) -> None:
     """A wall, a gate or a crate of any size, from far off to filling the view. Works in place."""
     height, width = example.labels.shape
     foot, lean = rng.uniform(0.55, 1.2), rng.normal(0, 0.04)
-    top = foot - rng.uniform(0.2, 2)
-    middle, half = rng.uniform(0.2, 0.8), np.exp(rng.uniform(-2.5, 0.7))
+    top = rng.uniform(-0.6, foot - 0.25)
+    middle, half = rng.uniform(0.2, 0.8), 1.6 * rng.uniform(0.12, 1) ** 2
     left, right = middle - half, middle + half
     corners = [(left, top), (right, top), (right, foot + lean * half), (left, foot - lean * half)]
     inside = np.zeros_like(example.labels)
     cv2.fillConvexPoly(inside, (np.array(corners) * (width, height)).astype(np.int32), (1,))
     cv2.copyTo(_wall_texture(other, rng), inside, example.image)
-    example.labels[inside > 0] = label
+    example.labels[inside > 0] = classes.obstacle_label
     example.obstacle_mask[inside > 0] = False

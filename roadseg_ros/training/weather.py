@@ -49,15 +49,15 @@ def cover_lens(image: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray,
     """Mud, snow, a leaf or tape, out of focus. Returns the picture and each pixel's opacity."""
     y, x = np.ogrid[-1 : 1 : ROWS * 1j, -1 : 1 : COLUMNS * 1j]
     field = noise((ROWS, COLUMNS), tuple(rng.integers(2, 8, 2)), rng) * rng.uniform(0.05, 1)
-    field += rng.uniform(0, 0.25) * noise(field.shape, (14, 18), rng)
-    field += (rng.normal(0.7, 1) * y + rng.normal(0, 0.7) * x).astype(np.float32)
+    field += rng.uniform(0, 0.25) * noise(field.shape, tuple(rng.integers(8, 24, 2)), rng)
+    field += (rng.normal(1, 1) * y + rng.normal(0, 0.7) * x).astype(np.float32)
     field -= np.quantile(field[::3, ::3], 1 - rng.uniform(0.05, 1.1) ** 2 / 1.21)
     opacity = (0.5 + field / field.std() * np.exp(rng.uniform(0.5, 3))).clip(0, 1)
     opacity = cv2.resize(opacity, (WIDTH, HEIGHT)) * np.float32(min(rng.uniform(0.9, 1.2), 1))
     hues = [(0.55, 0.8, 1), (0.7, 0.88, 1), (1, 1, 1), (1, 0.97, 0.93), rng.uniform(0.4, 1, 3)]
     color = rng.uniform(15, 255) * np.array(hues[rng.integers(len(hues))])
     blotches = rng.uniform(0, 0.2) * noise(_SHAPE, tuple(rng.integers(2, 12, 2)), rng)
-    grit = 0.15 * rng.random() ** 3 * noise(_SHAPE, (int(rng.integers(20, 120)),) * 2, rng)
+    grit = 0.2 * rng.random() ** 2 * noise(_SHAPE, (int(12 * 10 ** rng.random()),) * 2, rng)
     return _blend(image, shade(_filled(color), 1 + blotches + grit), opacity), opacity
 
 

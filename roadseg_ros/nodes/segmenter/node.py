@@ -84,7 +84,7 @@ class SegmenterNode(ManagedNode):
         decode = decode_image if isinstance(message, Image) else decode_compressed
         try:
             frame = decode(message, self._scaler)
-            result = self._segmenter.segment(frame)
+            result = self._segmenter.segment_next(frame)
         except InputError as error:
             self._meter.refused += 1
             self._trouble("frame", f"skipping frames on {self._camera.topic}: {error}")

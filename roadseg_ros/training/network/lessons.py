@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from roadseg_ros.classes import BACKGROUND, ROAD, ROAD_SCENE, SKY, UNKNOWN
+from roadseg_ros.classes import ROAD, ROAD_SCENE, SKY, UNKNOWN
 from roadseg_ros.features.network import COVERED
 from roadseg_ros.features.network_input import FALLING, N_PLANES, RISING, network_input
 from roadseg_ros.frame.example import Example
@@ -82,6 +82,9 @@ class Lessons:
         self._cutouts: list[Cutout] = [
             cutout for course in courses for e in course.examples for cutout in cut_obstacles(e)
         ]
+        # People are few and thin, so they are pasted more often than they were found.
+        people = [cutout for cutout in self._cutouts if len(cutout[1]) > 1.8 * cutout[1].shape[1]]
+        self._cutouts += people * (len(self._cutouts) // (2 * len(people) + 1))
 
     def draw(self) -> Lesson:
         """A new variation of some frame."""
@@ -111,10 +114,10 @@ class Lessons:
         by_day = example.image[::8, ::8].mean() > 55
         if by_day and rng.random() < 0.2:
             augment.change_scene(example, classes, rng)
-        while rng.random() < 0.22:
+        while rng.random() < 0.27:
             paste_occluder(example, classes, self._cutouts, rng)
-        if rng.random() < 0.06:
-            build_wall(example, BACKGROUND, shrink(other), rng)
+        if rng.random() < 0.085:
+            build_wall(example, classes, shrink(other), rng)
         elif rng.random() < 0.025:
             example = augment.block_view(example, classes, rng)
         if rng.random() < 0.05:
@@ -126,7 +129,7 @@ class Lessons:
             image = weather.add_fog(image, int((labels == ROAD).any(axis=1).argmax()), rng)
         elif by_day and rng.random() < 0.06:
             image = augment.nightfall(example, classes, 0, rng)
-        if rng.random() < 0.06:
+        if rng.random() < 0.08:
             image, opacity = weather.cover_lens(image, rng)
             labels[opacity > 0.4], labels[opacity > 0.75] = UNKNOWN, COVERED
             example.obstacle_mask[opacity > 0.4] = False
