@@ -18,6 +18,7 @@ from roadseg_ros.adaptation.state import State
 from roadseg_ros.errors import InputError
 from roadseg_ros.frame.keyframe import Keyframe
 from roadseg_ros.frame.picture import HEIGHT, WIDTH, Picture, at_cells
+from roadseg_ros.health.faults import FaultFinder
 from roadseg_ros.model.model import Model
 from roadseg_ros.model.predictor import Predictor
 from roadseg_ros.settings import AdaptSettings
@@ -35,6 +36,7 @@ class AdapterStatus:
     guard_reason: str = ""
     frames_learned: int = 0
     frames_skipped: int = 0
+    faults: tuple[str, ...] = ()  # Of the camera. Nothing is learned while there are any.
 
 
 class Adapter:
@@ -52,6 +54,7 @@ class Adapter:
         self.status = AdapterStatus()
         self._state, self._gate = State(model.predictor), NoveltyGate()
         self._batch: list[Observation] = []
+        self._faults = FaultFinder(model.predictor)
 
     @property
     def predictor(self) -> Predictor:
@@ -104,11 +107,15 @@ class Adapter:
         """The keyframe with its features, unless it shows nothing to learn from."""
         base, picture = self._model.predictor, Picture(keyframe.bgr)
         described, valid = base.describe(picture), at_cells(keyframe.valid)
+        frozen = base.classifier.predict(features := described.features)
+        self._faults.look(picture, described, frozen, valid)
+        self.status = replace(self.status, faults=tuple(self._faults.faults))
+        if self.status.faults:  # The fault began some keyframes before it was certain.
+            self._batch = []
         if described.covered is not None:
             valid = valid & ~described.covered
-        if described.problem or not valid.any():
+        if described.problem or self._faults.suspicious or not valid.any():
             return None
-        frozen = base.classifier.predict(features := described.features)
         if self.predictor.features is not base.features:
             features = self.predictor.features.compute(picture)
         return Observation(keyframe, picture, valid, features, frozen, np.ones_like(frozen))

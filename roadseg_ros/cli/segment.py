@@ -18,6 +18,7 @@ from roadseg_ros.topic_names import CAMERA_INFO
 
 if TYPE_CHECKING:
     from roadseg_ros.adaptation.stream import AdaptiveSegmenter
+    from roadseg_ros.cli.health_summary import HealthSummary
     from roadseg_ros.io.frames.base import Frame, Source
     from roadseg_ros.segmenter import Segmentation
 
@@ -50,6 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from roadseg_ros.adaptation.stream import AdaptiveSegmenter
+    from roadseg_ros.cli.health_summary import HealthSummary
     from roadseg_ros.io.frames.opening import open_source
     from roadseg_ros.io.writers.outputs import choose_format
     from roadseg_ros.model.model import Model
@@ -60,10 +62,12 @@ def run(args: argparse.Namespace) -> None:
     with open_source(args.input, args.topic) as source:
         kind = choose_format(args.output, source, args.format)
         _check_outputs(args, kind, source)
-        stream = AdaptiveSegmenter(Model.load(args.model), adapt, settings, view, mount)
+        model = Model.load(args.model)
+        stream = AdaptiveSegmenter(model, adapt, settings, view, mount)
+        health = HealthSummary(model, view)
         uses_sensors = stream.adapter and stream.adapter.uses_sensors
         camera = source.read_sensors(args.odom, args.points) if uses_sensors else ""
-        _label(source, stream, camera, args.output, kind)
+        _label(source, stream, health, camera, args.output, kind)
     if stream.adapter is not None:
         stream.finish()
         status = stream.adapter.status
@@ -75,6 +79,7 @@ def run(args: argparse.Namespace) -> None:
             why = stream.adapter.why_unadapted
             what = f"the model unchanged, because {why}," if why else "the adapted model"
             print(f"Saved {what} as {args.save_model}")
+    health.show()
 
 
 def _check_outputs(args: argparse.Namespace, kind: str, source: Source) -> None:
@@ -97,7 +102,14 @@ def _check_outputs(args: argparse.Namespace, kind: str, source: Source) -> None:
             pass  # it is writable
 
 
-def _label(source: Source, stream: AdaptiveSegmenter, camera: str, output: Path, kind: str) -> None:
+def _label(
+    source: Source,
+    stream: AdaptiveSegmenter,
+    health: HealthSummary,
+    camera: str,
+    output: Path,
+    kind: str,
+) -> None:
     from roadseg_ros.io.pipeline import run_pipeline
     from roadseg_ros.io.writers.outputs import open_output
 
@@ -113,6 +125,7 @@ def _label(source: Source, stream: AdaptiveSegmenter, camera: str, output: Path,
         # The time of recording keeps running where a camera's stamps stay zero or jump back.
         seconds = None if frame.time_ns is None else frame.time_ns / 1e9
         result = stream.process(frame.image, seconds, frame.stamp_ns)
+        health.see(stream.segmenter, frame.image, seconds)
         if result.problem:
             problems[result.problem] += 1
         return result

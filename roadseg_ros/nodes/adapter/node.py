@@ -196,6 +196,9 @@ class AdapterNode(ManagedNode):
         if learner.disk_trouble:
             report.warnings.append(learner.disk_trouble)
             self.warn(learner.disk_trouble)
+        if status.faults:
+            faults = ", ".join(status.faults)
+            report.warnings.append(f"not learning ({faults}): see the segmenter's warning")
         if status.guard != "ok":
             report.warnings.append(f"the guard withholds the model: {status.guard_reason}")
         if now - self._heard_at > _STALE_SECONDS:
