@@ -19,6 +19,7 @@ MASK_INFO = f"{OUTPUTS}/{CAMERA_INFO}"
 GRID = f"{OUTPUTS}/grid"
 LABEL_INFO = f"{OUTPUTS}/label_info"
 KEYFRAMES = f"{OUTPUTS}/keyframes"
+KEYFRAME_CALIBRATION = f"{KEYFRAMES}/calibration"
 MODEL = f"{OUTPUTS}/model"
 
 OUR_IMAGES = (MASK, CONFIDENCE, COLOR, OVERLAY, KEYFRAMES)  # None of these is a camera.

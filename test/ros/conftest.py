@@ -1,13 +1,18 @@
 import os
+import sys
 import uuid
 from contextlib import contextmanager
+from pathlib import Path
 
+import generated
 import pytest
 
 from roadseg_ros.nodes.harness.graph import stay_on_this_computer
 
 pytest.importorskip("rclpy", reason="needs ROS 2: source it, or install the ros extra")
 
+# Kept beside the wheels that they are built against.
+generated.provide(Path(sys.prefix, "generated_messages"))
 stay_on_this_computer()
 os.environ["ROS_DOMAIN_ID"] = str(40 + os.getpid() % 60)  # Away from a robot that runs here.
 pytest.register_assert_rewrite("rig", "scenarios")

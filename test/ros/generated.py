@@ -3,9 +3,11 @@
 import importlib.util
 import json
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
+import zlib
 from pathlib import Path
 
 PREFIX = Path(sys.prefix)
@@ -24,9 +26,13 @@ _SUPPORTS = [_FAST_DDS, _INTROSPECTION]
 
 def provide(cache):
     """Make `PACKAGES` importable here and in child processes, building what is missing."""
+    on_wheels = (PREFIX / "share" / "rosidl_generator_py").is_dir()
+    has_headers = Path(sysconfig.get_path("include"), "Python.h").exists()
+    if not (on_wheels and has_headers and shutil.which("g++")):
+        return  # The tests that need a missing package skip themselves.
     for name in PACKAGES:
         if importlib.util.find_spec(name) is None:
-            folder = cache / name
+            folder = cache / f"{name}-{zlib.crc32(Path(__file__).read_bytes()):x}"
             if not (folder / "built").exists():
                 subprocess.run([sys.executable, __file__, name, folder], check=True)
             sys.path.append(str(folder))

@@ -20,7 +20,7 @@ class Learner:
     def __init__(
         self, adapter: Adapter, store: Store, persist: bool, publish: Callable[[Predictor], None]
     ) -> None:
-        self._adapter, self._store, self._persist, self._publish = adapter, store, persist, publish
+        self.adapter, self._store, self._persist, self._publish = adapter, store, persist, publish
         self.status = adapter.status
         self.unsaved = self._saved_is_discarded = False
         self._saved_generation = 0
@@ -30,7 +30,7 @@ class Learner:
 
     def restore(self) -> str:
         """Start over, from the saved state if there is one, and say what happened."""
-        self._adapter.reset()
+        self.adapter.reset()
         self.unsaved = self._saved_is_discarded = False
         if not self._persist:
             return "starting from the base model; the state is not saved"
@@ -39,19 +39,19 @@ class Learner:
         except (ModelError, OSError) as error:
             self.disk_trouble = f"cannot resume the saved state: {error}"
             resumed = False
-        self.status = self._adapter.status
+        self.status = self.adapter.status
         self._saved_generation = self.status.generation
         start = f"resuming generation {self.status.generation}" if resumed else "starting afresh"
         return f"{start}; the state is kept in {self._store.path}"
 
     def announce(self) -> None:
-        self.status, self.published_at = self._adapter.status, time.monotonic()
-        self._publish(self._adapter.predictor)
+        self.status, self.published_at = self.adapter.status, time.monotonic()
+        self._publish(self.adapter.predictor)
 
     def learn(self, keyframe: Keyframe) -> None:
-        if self._adapter.learn(keyframe) is not None:
+        if self.adapter.learn(keyframe) is not None:
             self._changed()
-        self.status = self._adapter.status
+        self.status = self.adapter.status
 
     def save(self) -> None:
         """Save what is new. A full or read-only disk stops nothing, and is tried again later."""
@@ -68,7 +68,7 @@ class Learner:
             self.disk_trouble = f"cannot save the state in {self._store.folder}: {error}"
         else:
             self.disk_trouble, self.unsaved = "", False
-            self._saved_generation = self._adapter.status.generation
+            self._saved_generation = self.adapter.status.generation
 
     def leave_disk(self) -> None:
         """Save, and make way for another adapter."""
@@ -78,15 +78,15 @@ class Learner:
             self._store.release()
 
     def reset(self) -> str:
-        self._adapter.reset()
+        self.adapter.reset()
         return self._went_back()
 
     def roll_back(self, unwanted: int) -> str:
         """Go back to before generation `unwanted`, which an update may have followed since."""
-        self._adapter.roll_back()
+        self.adapter.roll_back()
         with suppress(InputError):  # No earlier one is kept. The answer names the generation.
-            while self._adapter.status.generation >= unwanted:
-                self._adapter.roll_back()
+            while self.adapter.status.generation >= unwanted:
+                self.adapter.roll_back()
         return self._went_back()
 
     def save_snapshot(self) -> str:
@@ -97,7 +97,7 @@ class Learner:
         self.announce()
 
     def _went_back(self) -> str:
-        generation = self._adapter.status.generation
+        generation = self.adapter.status.generation
         self._saved_is_discarded |= self._saved_generation > generation
         self._changed()
         self.save()  # At once: a power cut must not bring back the model that was thrown out.

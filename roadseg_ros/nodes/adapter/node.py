@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import time
 from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -19,11 +21,13 @@ from roadseg_ros import topic_names
 from roadseg_ros.adaptation.adapter import Adapter
 from roadseg_ros.adaptation.store import Store
 from roadseg_ros.errors import InputError
+from roadseg_ros.frame.keyframe import Keyframe
 from roadseg_ros.model.model import Model
 from roadseg_ros.model.predictor import Predictor
 from roadseg_ros.nodes import settings
 from roadseg_ros.nodes.adapter.learner import Learner
 from roadseg_ros.nodes.adapter.seniority import Seniority
+from roadseg_ros.nodes.adapter.vehicle import Vehicle
 from roadseg_ros.nodes.support import topics
 from roadseg_ros.nodes.support.managed import ManagedNode, Report
 from roadseg_ros.nodes.support.parameters import read
@@ -100,6 +104,7 @@ class AdapterNode(ManagedNode):
         self._models = self.create_publisher(UInt8MultiArray, topic_names.MODEL, topics.LATCHED)
         self._worker.order(self._learner.announce)
         self._heard_at = time.monotonic()
+        self._vehicle = Vehicle(self, self._learner.adapter)
         self._keyframes = self.create_subscription(
             CompressedImage, topic_names.KEYFRAMES, self._on_keyframe, topics.RELIABLE
         )
@@ -108,6 +113,7 @@ class AdapterNode(ManagedNode):
         if self._models is None:
             return
         self.destroy_subscription(self._keyframes)
+        self._vehicle.close()
         self._worker.forget_offers()
         unsaved, leaving = self._learner.unsaved, self._worker.order(self._learner.leave_disk)
         if unsaved:
@@ -142,12 +148,20 @@ class AdapterNode(ManagedNode):
     def _on_keyframe(self, message: CompressedImage) -> None:
         self._received += 1
         self._heard_at = time.monotonic()
-        if not self._paused:
-            self._worker.offer(partial(self._learn, self._learner, message))
+        if self._paused:
+            return
+        with self._refusing():
+            for keyframe in self._vehicle.locate(topics.read_keyframe(message)):
+                self._worker.offer(partial(self._learn, self._learner, keyframe))
 
-    def _learn(self, learner: Learner, message: CompressedImage) -> None:
+    def _learn(self, learner: Learner, keyframe: Keyframe) -> None:
+        with self._refusing():
+            learner.learn(keyframe)
+
+    @contextmanager
+    def _refusing(self) -> Iterator[None]:
         try:
-            learner.learn(topics.read_keyframe(message))
+            yield
         except InputError as error:
             self._refused += 1
             self.warn(f"refused a keyframe: {error}")
@@ -165,6 +179,7 @@ class AdapterNode(ManagedNode):
             response.message = f"the adapter is {self.state}"
             return response
         if name in ("pause", "reset", "roll_back"):
+            self._vehicle.forget_keyframes()
             self._worker.forget_offers()
         if fault := self._worker.order(serve).exception():
             response.message = f"{name} failed: {fault!r}"
@@ -190,6 +205,7 @@ class AdapterNode(ManagedNode):
         due = learner.unsaved and now - learner.saved_at >= self.values["save_period"]
         if due and (self._saving is None or self._saving.done()):
             self._saving = self._worker.order(learner.save)
+        self._vehicle.connect()
         report = Report()
         if others:
             report.warnings.append("another adapter was started in this namespace, and stands by")
@@ -215,5 +231,6 @@ class AdapterNode(ManagedNode):
             "keyframes_refused": self._refused,
             "keyframes_learned": status.frames_learned,
             "keyframes_skipped": status.frames_skipped,
+            **self._vehicle.values(),
         }
         return report

@@ -18,6 +18,7 @@ from roadseg_ros.io.frames.bit_depth import BitScaler
 from roadseg_ros.io.frames.messages import decode_compressed, decode_image
 from roadseg_ros.model.predictor import Predictor
 from roadseg_ros.nodes import settings
+from roadseg_ros.nodes.segmenter.calibration import CalibrationSender
 from roadseg_ros.nodes.segmenter.camera import Camera
 from roadseg_ros.nodes.segmenter.meter import Meter
 from roadseg_ros.nodes.segmenter.outputs import Outputs
@@ -35,6 +36,7 @@ class SegmenterNode(ManagedNode):
         self._camera = Camera(self, self._on_frame)
         self._outputs = Outputs(self)
         self._keyframes = self.advertise(CompressedImage, topic_names.KEYFRAMES)
+        self._calibration = CalibrationSender(self, self._camera)
         self._encoder, self._validator = Worker(self.complain, depth=4), Worker(self.complain)
         self._troubles: dict[str, str] = {}  # What is wrong now with the frame, model or grid.
         self._adapter_seen = False
@@ -74,7 +76,8 @@ class SegmenterNode(ManagedNode):
         del self._segmenter
 
     def _connect(self) -> None:
-        self._camera.connect(self.values["image_transport"], self._outputs.wants_info)
+        wants_info = self._outputs.wants_info or self._calibration.wanted
+        self._camera.connect(self.values["image_transport"], wants_info)
 
     def _on_frame(self, message: Image | CompressedImage, info: dict[str, Any]) -> None:
         header, classes = message.header, self._segmenter.classes
@@ -111,6 +114,7 @@ class SegmenterNode(ManagedNode):
     def _send_keyframe(self, header: Header, frame: np.ndarray) -> None:
         wanted = self._keyframes.get_subscription_count()
         if wanted and self._keyframe_clock.due(self._meter.drive_time):
+            self._calibration.send(self._segmenter.window(frame))
             keyframe = self._segmenter.keyframe(frame)
             self._keyframes_sent += 1
             self._encoder.offer(

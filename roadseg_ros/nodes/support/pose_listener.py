@@ -1,6 +1,8 @@
-"""Feeds a pose buffer from /tf, /tf_static and `odom`."""
+"""Feeds a `Poses` from /tf, /tf_static and odom. Without tf2_msgs, from odom alone."""
 
 from __future__ import annotations
+
+from functools import partial
 
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
@@ -12,34 +14,44 @@ from roadseg_ros.geometry.poses import Poses
 
 try:
     from tf2_msgs.msg import TFMessage
-except ImportError:  # ROS from pip has none, which leaves odometry and the camera_* settings.
+except ImportError:
     TFMessage = None
 
-_MOVING = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)  # Fits any publisher.
+# Best effort connects to every publisher, and a lost pose is interpolated.
+_STREAM = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 _STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class PoseListener:
-    """Each message wakes the executor, so listen only while the poses are needed."""
+    """It costs nothing while closed. `open` and `close` may be called again and again."""
 
-    def __init__(self, node: Node, poses: Poses) -> None:
-        self._node, self.poses = node, poses
+    has_tf = TFMessage is not None
+
+    def __init__(self, node: Node) -> None:
+        self.poses = Poses()
+        self._node = node
         self._subscriptions: list[Subscription] = []
 
-    def listen(self, wanted: bool) -> None:
-        """Subscribe or unsubscribe, unless that is so already."""
-        poses, subscribe = self.poses, self._node.create_subscription
-        if not wanted:
-            while self._subscriptions:
-                self._node.destroy_subscription(self._subscriptions.pop())
-        elif not self._subscriptions:
-            self._subscriptions = [
-                subscribe(Odometry, topic_names.ODOM, lambda m: poses.add_odometry(m), _MOVING)
+    def open(self) -> None:
+        if self._subscriptions:
+            return
+        inputs = [(Odometry, topic_names.ODOM, self.poses.add_odometry, _STREAM)]
+        if self.has_tf:
+            add_static = partial(self.poses.add_tf, static=True)
+            inputs += [
+                (TFMessage, topic_names.TF, self.poses.add_tf, _STREAM),
+                (
+                    TFMessage,
+                    topic_names.TF_STATIC,
+                    add_static,
+                    _STATIC,
+                ),
             ]
-            if TFMessage:
-                self._subscriptions += [
-                    subscribe(TFMessage, topic_names.TF, lambda m: poses.add_tf(m), _MOVING),
-                    subscribe(
-                        TFMessage, topic_names.TF_STATIC, lambda m: poses.add_tf(m, True), _STATIC
-                    ),
-                ]
+        self._subscriptions = [
+            self._node.create_subscription(kind, topic, take, qos)
+            for kind, topic, take, qos in inputs
+        ]
+
+    def close(self) -> None:
+        while self._subscriptions:
+            self._node.destroy_subscription(self._subscriptions.pop())

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import json
 import struct
+from dataclasses import asdict
 
 import cv2
 import numpy as np
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CompressedImage, Image
-from std_msgs.msg import Header, UInt8MultiArray
+from std_msgs.msg import Header, String, UInt8MultiArray
 
+from roadseg_ros.adaptation.vehicle.located import Calibration
 from roadseg_ros.errors import InputError
 from roadseg_ros.frame.keyframe import Keyframe
+from roadseg_ros.frame.picture import HEIGHT, WIDTH
+from roadseg_ros.geometry.lens import Lens
+from roadseg_ros.geometry.projection import Framing
+from roadseg_ros.settings import MountSettings, ViewSettings
 
 RELIABLE = QoSProfile(depth=5)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -51,6 +58,30 @@ def read_keyframe(message: CompressedImage) -> Keyframe:
         raise InputError("a keyframe must be a small, whole PNG")
     stamp = message.header.stamp
     return Keyframe.from_bgra(keyframe, stamp.sec * 10**9 + stamp.nanosec)
+
+
+def calibration_message(calibration: Calibration | str) -> String:
+    """JSON of the keyframes' calibration, or of the sentence that says why there is none."""
+    return String(data=json.dumps(calibration, default=asdict))
+
+
+def read_calibration(message: String) -> Calibration | str:
+    """The inverse of `calibration_message`. A damaged one is a reason why there is none."""
+    try:
+        parts = json.loads(message.data)
+        if isinstance(parts, str):
+            return parts
+        framing = parts["framing"]
+        lens = Lens(**framing["lens"] | {"distortion": tuple(framing["lens"]["distortion"])})
+        left, top, width, height = map(float, framing["box"])
+        rotation = ViewSettings(framing["rotation"]).rotation
+        return Calibration(
+            Framing(lens, (left, top, width, height), (WIDTH, HEIGHT), rotation),
+            str(parts["camera_frame"]),
+            MountSettings(**parts["mount"]),
+        )
+    except (ValueError, TypeError, KeyError) as error:
+        return f"the keyframes' calibration cannot be read: {error!r}"
 
 
 def model_message(data: bytes) -> UInt8MultiArray:

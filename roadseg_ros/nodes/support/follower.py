@@ -1,0 +1,61 @@
+"""A subscription that suits whoever publishes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription, SubscriptionEventCallbacks
+
+
+class Follower:
+    """A subscription to the newest message, which matches its publishers' quality of service.
+
+    Best effort would connect to all of them, but it loses large frames that reliable does not.
+    """
+
+    def __init__(self, node: Node, callback: Callable[[Any, dict[str, Any]], None]) -> None:
+        self._node, self._callback = node, callback
+        self._subscription: Subscription | None = None
+        self._key: tuple[Any, ...] = ()
+        self.publishers = 0
+        self.lost = 0  # Messages that never arrived; not those that a newer one pushed out.
+
+    def follow(self, topic: str, kind: type, take_latched: bool = False) -> None:
+        """Subscribe, or subscribe anew if the publishers have changed. Call this now and then."""
+        offers = [info.qos_profile for info in self._node.get_publishers_info_by_topic(topic)]
+        self.publishers = len(offers)
+        reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offers)
+        latched = take_latched and {q.durability for q in offers} == {
+            DurabilityPolicy.TRANSIENT_LOCAL
+        }
+        key = (topic, kind, reliable, latched)
+        if key == self._key or (not offers and key[:2] == self._key[:2]):
+            return
+        self.close()
+        qos = QoSProfile(
+            depth=1,
+            reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+            durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+        )
+        # Humble's rclpy passes no message info.
+        with_info = hasattr(Subscription, "CallbackType")
+        callback: Any = self._callback if with_info else lambda message: self._callback(message, {})
+        subscribe = partial(self._node.create_subscription, kind, topic, callback, qos)
+        events = SubscriptionEventCallbacks(message_lost=self._on_lost, use_default_callbacks=False)
+        try:
+            self._subscription = subscribe(event_callbacks=events)
+        except RuntimeError:  # Not every middleware reports losses.
+            self._subscription = subscribe()
+        self._key = key
+
+    def _on_lost(self, event: Any) -> None:
+        self.lost += event.total_count_change
+
+    def close(self) -> None:
+        if self._subscription is not None:
+            self._node.destroy_subscription(self._subscription)
+        self._subscription, self._key = None, ()
