@@ -69,8 +69,14 @@
     track_width: 0.3
     # Let DINOv2 guide the update (needs the teacher extra)
     teacher: false
-    # The teacher's name on Hugging Face, or its folder
+    # The teacher's name on Hugging Face, or its folder; or your own NAME.onnx, which then teaches
     teacher_model: "facebook/dinov2-small"
+    # Table of an ONNX teacher's classes; empty is its NAME.csv
+    teacher_mapping: ""
+    # The values that an ONNX teacher takes: 0 to 1, -1 to 1, 0 to 255, or ImageNet's (unit, signed, bytes, imagenet)
+    teacher_scale: "unit"
+    # An ONNX teacher takes blue first, not red
+    teacher_bgr: false
     # How far learning yields the CPU to other work (0 to 19)
     niceness: 10
     # Save the state and resume it; never done under use_sim_time

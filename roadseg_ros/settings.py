@@ -140,11 +140,31 @@ class AdaptSettings(Group):
         0.3, "Metres of ground, across, that the vehicle is sure to roll over", 0.05, 5.0
     )
     teacher: bool = setting(False, "Let DINOv2 guide the update (needs the teacher extra)")
-    teacher_model: str = setting(*_TEACHER_MODEL)
+    teacher_model: str = setting(
+        _TEACHER_MODEL[0], f"{_TEACHER_MODEL[1]}; or your own NAME.onnx, which then teaches"
+    )
+    teacher_mapping: str = setting("", "Table of an ONNX teacher's classes; empty is its NAME.csv")
+    teacher_scale: str = setting(
+        "unit",
+        "The values that an ONNX teacher takes: 0 to 1, -1 to 1, 0 to 255, or ImageNet's",
+        choices=("unit", "signed", "bytes", "imagenet"),
+    )
+    teacher_bgr: bool = setting(False, "An ONNX teacher takes blue first, not red")
+
+    @property
+    def onnx_teacher(self) -> bool:
+        return self.teacher_model.lower().endswith(".onnx")
+
+    @property
+    def taught(self) -> bool:
+        """Whether there is a teacher of either kind."""
+        return self.teacher or self.onnx_teacher
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.teacher and self.adapt == "naive":
+        if self.teacher_mapping and not self.onnx_teacher:
+            raise InputError("teacher_mapping needs a teacher_model whose name ends in .onnx")
+        if self.taught and self.adapt == "naive":
             raise InputError("the naive rule has no prior for a teacher to guide: adapt with bayes")
 
 

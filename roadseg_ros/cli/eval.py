@@ -61,7 +61,9 @@ def run(args: argparse.Namespace) -> None:
         args.plots.mkdir(parents=True, exist_ok=True)
 
     def play(rule: str, seed: int) -> protocols.Run:
-        own = replace(adapt, adapt=rule, seed=seed, teacher=adapt.teacher and rule != "naive")
+        # The naive rule can take no teacher.
+        untaught = AdaptSettings(batch=adapt.batch, keyframe_rate=adapt.keyframe_rate)
+        own = replace(untaught if rule == "naive" else adapt, adapt=rule, seed=seed)
         stream = AdaptiveSegmenter(model, own, settings, view)
         image = shown.image if args.plots else None
         return protocols.run_stream(stream, examples, adapt.batch, whole, image, progress)

@@ -56,7 +56,7 @@ def compare(
     curves: dict[str, list[float]] = defaultdict(list)
     stretches, generations = [], []
     # Frames go as fast as they are answered, with a stop wherever the adapter must catch up.
-    between_stops = max(round((1 if adapt.teacher else 5) * drive.rate / adapt.keyframe_rate), 1)
+    between_stops = max(round((1 if adapt.taught else 5) * drive.rate / adapt.keyframe_rate), 1)
     output.mkdir(parents=True, exist_ok=True)
     with (
         running_nodes(model, view, adapt, output) as client,

@@ -9,9 +9,11 @@ from roadseg_ros.adaptation.particles import Retraining
 from roadseg_ros.adaptation.rules.base import Rule
 from roadseg_ros.adaptation.rules.guarded import GuardedRule
 from roadseg_ros.adaptation.rules.paper import PaperRule
+from roadseg_ros.adaptation.sources.base import LabelSource
 from roadseg_ros.adaptation.sources.dinov2 import Embed, Teacher, load_network
 from roadseg_ros.adaptation.sources.driven_path import DrivenPath
 from roadseg_ros.adaptation.sources.histogram import LabelHistogram
+from roadseg_ros.adaptation.sources.onnx_teacher import OnnxTeacher
 from roadseg_ros.adaptation.sources.range import Range
 from roadseg_ros.adaptation.sources.scene_prior.source import ScenePrior
 from roadseg_ros.model.model import Model
@@ -22,7 +24,7 @@ def choose_rule(
     model: Model, settings: AdaptSettings, load: Callable[[str], Embed] = load_network
 ) -> Rule:
     """The rule that the settings ask for. `load` gives the teacher's network, if one is wanted."""
-    teacher = Teacher(model, partial(load, settings.teacher_model)) if settings.teacher else None
+    teacher = _teacher(model, settings, load)
     prior = [teacher or LabelHistogram(model)]
     if settings.adapt == "naive":
         return PaperRule(model, prior, particles=1, trust=(0, 0))
@@ -40,3 +42,11 @@ def choose_rule(
         batch_samples=6000, tree_samples=40_000, trust=(1.05, 1.75), parent_share=0.4,
         retraining=Retraining(stream_share=(0.7, 0.95), forget=0.08, regrown=0.5),
     )  # fmt: skip
+
+
+def _teacher(
+    model: Model, settings: AdaptSettings, load: Callable[[str], Embed]
+) -> LabelSource | None:
+    if settings.onnx_teacher:
+        return OnnxTeacher(model.classes, settings)
+    return Teacher(model, partial(load, settings.teacher_model)) if settings.teacher else None

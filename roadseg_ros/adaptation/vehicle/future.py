@@ -76,6 +76,7 @@ class FuturePaths:
         """Break off the path, and return all keyframes with what there is of it."""
         due = [self._release() for _ in range(len(self._waiting))]
         self._earlier.clear()
+        self._novelty = NoveltyGate()
         self._trail, self._last_new_view, self.trouble = [], 0.0, why
         return due
 

@@ -62,7 +62,7 @@ class AdapterNode(ManagedNode):
         self._learner = Learner(adapter, store, persist, partial(self._publish, self._unsent))
         self.get_logger().info(self._learner.restore())
         # Keyframes may wait out one update. The teacher is slower than they are, so none wait.
-        depth = 1 if adapt.teacher else adapt.batch
+        depth = 1 if adapt.taught else adapt.batch
         self._worker = Worker(self.complain, depth, self.values["niceness"])
         self._saving: Future[Any] | None = None
         self._stood_by = False
