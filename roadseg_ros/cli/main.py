@@ -20,6 +20,7 @@ from roadseg_ros.install.workspace import require_wheels
 
 COMMANDS = {
     "segment": "label a folder of pictures, a video or a bag",
+    "pick": "save the frames most worth labelling, with outlines to correct",
     "train": "fit a model to labelled pictures",
     "eval": "measure a model's errors on labelled pictures",
     "info": "describe a model",

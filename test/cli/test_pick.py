@@ -1,0 +1,109 @@
+import json
+
+import cv2
+import numpy as np
+import pytest
+from recordings import image_fields, write_bag
+
+from roadseg_ros.classes import ROAD_SCENE
+from roadseg_ros.cli.main import main
+from roadseg_ros.demo.scene import Scene, look_at
+from roadseg_ros.errors import InputError
+from roadseg_ros.frame.picture import shrink
+from roadseg_ros.io.datasets.dataset import Dataset
+from roadseg_ros.io.datasets.formats import cvat
+from roadseg_ros.io.datasets.outlines import trace_outlines
+from roadseg_ros.segmenter import Segmenter
+from roadseg_ros.support.sampling import thin_out
+from roadseg_ros.training.picking import pick_frames
+
+SHARES = [0.05] * 5 + [0.55] * 5  # Asphalt, then autumn leaves.
+
+
+@pytest.fixture(scope="module")
+def frames():
+    scene = Scene()
+    return [scene.render(9.0 * i, look_at(share))[0] for i, share in enumerate(SHARES)]
+
+
+@pytest.fixture(scope="module")
+def bag(frames, tmp_path_factory):
+    path = tmp_path_factory.mktemp("pick") / "drive"
+    write_bag(path, {"/image": [image_fields(frame) for frame in (0 * frames[0], *frames)]})
+    return path
+
+
+def pick(source, folder, *options):
+    return main(["pick", str(source), "-o", str(folder), *map(str, options)])
+
+
+def change(path, edit):
+    document = json.loads(path.read_text())
+    edit(document)
+    path.write_text(json.dumps(document))
+
+
+def test_picked_frames_cover_the_recording_and_add_to_labelled_ones(frames):
+    predictor, small = Segmenter.load().predictor, list(map(shrink, frames))
+    assert sorted(SHARES[i] for i in pick_frames(predictor, small, 2)) == [0.05, 0.55]
+    for labelled, lacking in ((small[:2], 0.55), (small[8:], 0.05)):
+        assert [SHARES[2 + i] for i in pick_frames(predictor, small[2:8], 1, labelled)] == [lacking]
+
+
+def test_outlines_count_once_they_are_corrected_or_checked(bag, tmp_path, caplog):
+    assert pick(bag, tmp_path, "-n", 3) == 0
+    with pytest.raises(InputError, match=r"only the model's own outlines \(3 such files\)"):
+        Dataset(tmp_path)
+    corrected, checked, saved = sorted(tmp_path.glob("*.json"))
+    change(corrected, lambda document: document["shapes"][1].update(label="path"))
+    change(checked, lambda document: document["flags"].update(checked=True))
+    change(saved, lambda document: document.update(version="7.0"))
+    dataset = Dataset(tmp_path)
+    assert "path" in dataset.classes.names and saved.name in caplog.text
+    assert dataset.unlabelled == [saved.with_suffix(".png")]
+    outlined = np.array(dataset.classes.names)[dataset[1].labels]
+    predicted = np.array([*ROAD_SCENE.names, *"?" * 253])
+    assert (outlined == predicted[Segmenter.load().segment(dataset[1].image).labels]).mean() > 0.93
+
+
+def test_a_second_run_adds_other_frames_and_replaces_nothing(bag, frames, tmp_path, capsys):
+    assert pick(bag, tmp_path, "-n", 2) == 0
+    first, second = sorted(tmp_path.glob("*.json"))
+    first.write_text("my corrections")
+    second.with_suffix(".png").unlink()
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert pick(bag, tmp_path, "-n", 50) == 0
+    assert all(path.read_bytes() == data for path, data in before.items())
+    pictures = [cv2.imread(str(path)).tobytes() for path in tmp_path.glob("*.png")]
+    assert 2 < len(set(pictures)) == len(pictures) and set(pictures) < {f.tobytes() for f in frames}
+    assert pick(bag, tmp_path) == pick(tmp_path, tmp_path) == pick(bag, tmp_path, "-n", 0) == 1
+    errors = capsys.readouterr().err
+    assert "no usable frame" in errors and "holds the input" in errors and "from 1 to" in errors
+
+
+def test_pictures_are_saved_as_the_model_sees_them_and_outlined_for_cvat(frames, tmp_path, capsys):
+    cv2.imwrite(str(tmp_path / "side.png"), np.rot90(frames[0]).copy())
+    options = tmp_path / "side.png", tmp_path / "out", "--format", "cvat"
+    assert pick(*options, "--rotation", 90, "--crop-bottom", 0.25) == 0
+    (example,) = Dataset(tmp_path / "out")
+    assert np.array_equal(example.image, frames[0][: len(frames[0]) * 3 // 4])
+    assert (example.labels == Segmenter.load().segment(example.image).labels).mean() > 0.9
+    assert pick(*options) == 1 and "may hold your corrections" in capsys.readouterr().err
+
+
+def test_outlines_keep_holes_islands_and_what_is_unknown(tmp_path):
+    labels = np.zeros((120, 160), np.uint8)
+    labels[:30], labels[50:], labels[60:110, 40:120], labels[70:90, 60:90] = 2, 1, 0, 1
+    labels[35:45, :30] = 255
+    shapes = trace_outlines(labels, ROAD_SCENE)
+    cv2.imwrite(str(tmp_path / "<a>.png"), labels)
+    (tmp_path / "a.xml").write_bytes(cvat.model_labelled([("<a>.png", (160, 120), shapes)]))
+    assert np.array_equal(Dataset(tmp_path)[0].labels, labels)
+    assert [len(shape.points) for shape in shapes] == [4] * 6
+
+
+@pytest.mark.parametrize("length", [0, 3, 21, 1000])
+def test_a_stream_is_thinned_out_evenly(length):
+    kept = thin_out(iter(range(length)), 10)
+    assert len(kept) == min(length, 10)
+    assert np.diff([-1, *kept, length]).max() <= length / 5 + 1
