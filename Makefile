@@ -15,7 +15,7 @@ unexport RMW_IMPLEMENTATION
 
 extras = $(addprefix $(VENV)/.extra-,$(1))
 
-.PHONY: help demo test test-install lint models accuracy extras
+.PHONY: help demo test test-install lint models accuracy own-site extras
 .NOTPARALLEL:
 
 help:
@@ -26,6 +26,7 @@ help:
 	@echo 'make extras            install the dense CRF (needs a C++ compiler) and the teacher'
 	@echo 'make models            rebuild the bundled models from ROADSEG_DATA'
 	@echo 'make accuracy          measure the accuracy tables on ROADSEG_DATA'
+	@echo 'make own-site          measure what a few labelled frames give, on ROADSEG_DATA'
 
 demo: $(call extras,ros)
 	"$(BIN)/roadseg" demo $(if $(ROADSEG_INPUT),-- "$$ROADSEG_INPUT")
@@ -45,6 +46,9 @@ extras: $(call extras,crf teacher)
 
 models: $(call extras,network)
 	"$(BIN)/python" -m benchmarks.build_models
+
+own-site: extras
+	"$(BIN)/python" -m benchmarks.own_site
 
 accuracy: extras
 	"$(BIN)/python" -m benchmarks.accuracy

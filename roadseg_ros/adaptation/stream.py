@@ -65,11 +65,16 @@ class AdaptiveSegmenter:
         if self.adapter and (seconds is None or self._clock.due(seconds)):
             if stamp_ns is None and seconds is not None:
                 stamp_ns = round(seconds * 1e9)
-            ready = [self.segmenter.keyframe(frame, stamp_ns)]
             if self.adapter.uses_sensors:
-                ready = self.sensors.locate(ready[0], self._calibration(frame))
-            self._learn(ready)
+                self._learn(self.locate(frame, stamp_ns))
+            else:
+                self._learn([self.segmenter.keyframe(frame, stamp_ns)])
         return result
+
+    def locate(self, frame: np.ndarray, stamp_ns: int | None) -> list[Keyframe]:
+        """Pass a frame through `sensors` as a keyframe. Returns those that are now ready."""
+        keyframe = self.segmenter.keyframe(frame, stamp_ns)
+        return self.sensors.locate(keyframe, self._calibration(frame))
 
     def finish(self) -> None:
         """After the last frame, learn from the keyframes that still wait for their path."""

@@ -9,14 +9,18 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from roadseg_ros.cli import train_unlabelled
 from roadseg_ros.cli.options import add_group, add_undrawn, progress, read_group
 from roadseg_ros.errors import InputError, ModelError
 from roadseg_ros.settings import PAPER_TRAINING, TrainSettings
+from roadseg_ros.support.files import SHEET_ENDING
+from roadseg_ros.support.registry import FEATURE_SETS, resolve
 
 if TYPE_CHECKING:
     from roadseg_ros.classes import Classes
     from roadseg_ros.io.datasets.coverage import Coverage
     from roadseg_ros.io.datasets.dataset import Dataset
+    from roadseg_ros.model.model import Model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,9 +40,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--from",
         dest="base",
-        default="general",
         metavar="MODEL",
-        help="the model whose network the learned features use (default: general)",
+        help="keep this model's network, and what it knows of obstacles (default: general)",
+    )
+    parser.add_argument(
+        "--estimate",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help=f"score drafts on frames left out, and draw MODEL{SHEET_ENDING}",
     )
     parser.add_argument(
         "--paper",
@@ -46,33 +55,51 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the paper's forest: Walsh-Hadamard features, 10 trees of depth 15, no augmentation",
     )
     add_group(parser, TrainSettings)
+    train_unlabelled.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from roadseg_ros.adaptation.sources.dinov2 import fit_head, load_network
+    from roadseg_ros.cli.train_report import report
     from roadseg_ros.frame.example import Chain
     from roadseg_ros.io.datasets.coverage import Coverage
-    from roadseg_ros.model.model import Model
     from roadseg_ros.training.fitting import train
 
     settings = read_group(args, TrainSettings)
     if args.paper:
         settings = replace(settings, **PAPER_TRAINING)
+    train_unlabelled.check_arguments(args)
     _check_output(args.output)
-    base = Model.load(args.base)
-    datasets = _open_datasets(args)
+    base, datasets = _load_base(args.base, settings), _open_datasets(args)
     classes, examples, coverage = datasets[-1].classes, Chain(datasets), Coverage.of(datasets)
-    _check_something_is_off_road(classes, coverage)
+    if not (base and args.undrawn == "unlabelled"):  # Then the base model knows what is off it.
+        _check_something_is_off_road(classes, coverage)
     print(_describe_roles(classes), *coverage.describe(), sep="\n", flush=True)
     fitter = partial(fit_head, load_network(settings.teacher_model)) if settings.teacher else None
     args.output.parent.mkdir(parents=True, exist_ok=True)
-    model = train(examples, classes, settings, progress, fitter, base)
+    others = [picture for dataset in datasets for picture in dataset.unlabelled]
+    shown, guessed = train_unlabelled.label(args, others, examples, classes, settings, base)
+    model = train(examples, classes, settings, progress, fitter, base, guessed)
     if coverage.absent:
         model = replace(model, notes=model.notes | {"classes_without_pixels": coverage.absent})
     _check_output(args.output)  # Training may have taken an hour.
     model.save(args.output)
+    sheet = Path(f"{args.output}{SHEET_ENDING}")
+    sheet.unlink(missing_ok=True)  # That of the earlier model must not pass for this one's.
     learned = len(classes) - len(coverage.absent)
-    print(f"{args.output}: {learned} classes from {len(examples)} frames")
+    print(f"{args.output}: {learned} classes from {len(examples)} frames", flush=True)
+    if args.estimate:
+        report(model, examples, base, shown, sheet)
+
+
+def _load_base(name: str | None, settings: TrainSettings) -> Model | None:
+    from roadseg_ros.model.model import Model
+
+    if resolve(FEATURE_SETS, settings.features).holds_network:
+        return Model.load(name or "general")
+    if name:
+        raise InputError(f"--from needs --features learned, not {settings.features}")
+    return None
 
 
 def _open_datasets(args: argparse.Namespace) -> list[Dataset]:

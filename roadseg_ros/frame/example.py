@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +29,12 @@ class Chain(Sequence[Example]):
 
     def __init__(self, sets: Sequence[Sequence[Example]]) -> None:
         self._places = [(examples, i) for examples in sets for i in range(len(examples))]
+
+    def without(self, indices: Iterable[int]) -> Chain:
+        """The others."""
+        rest, dropped = Chain([]), set(indices)
+        rest._places = [place for i, place in enumerate(self._places) if i not in dropped]
+        return rest
 
     def __len__(self) -> int:
         return len(self._places)

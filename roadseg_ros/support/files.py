@@ -6,6 +6,8 @@ import os
 import uuid
 from pathlib import Path
 
+SHEET_ENDING = ".sheet.jpg"  # Of the contact sheet beside a model. It is no frame of a data set.
+
 
 def write_atomically(path: str | Path, data: bytes) -> None:
     """Replace `path` by `data`. A killed writer may leave a `.NAME.*.tmp` file beside it."""

@@ -177,6 +177,17 @@ def change_camera(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return cv2.LUT(image, curve.clip(0, 255).astype(np.uint8))
 
 
+def augment_gently(
+    example: Example, classes: Classes, cutouts: Sequence[Cutout], rng: np.random.Generator
+) -> Example:
+    """The same place with another mount, camera and traffic."""
+    example = _remount(example, 0.0, rng)
+    for _ in range(2):
+        if rng.random() < 0.2:
+            paste_occluder(example, classes, cutouts, rng)
+    return Example(change_camera(example.image, rng), example.labels, example.obstacles)
+
+
 def augment(
     example: Example, classes: Classes, cutouts: Sequence[Cutout], rng: np.random.Generator
 ) -> Example:

@@ -23,6 +23,7 @@ from roadseg_ros.support.progress import Progress, quietly
 from roadseg_ros.support.registry import FEATURE_SETS, LEARNERS, resolve
 from roadseg_ros.support.sampling import draw_systematically, spread_over
 from roadseg_ros.training.calibration import fit_calibration
+from roadseg_ros.training.inheritance import inherit_samples
 from roadseg_ros.training.variations import Variations
 
 HeadFitter = Callable[[Sequence[Example], Classes, Progress], Arrays]
@@ -31,6 +32,9 @@ _POOL_SAMPLES, _POOL_BYTES = 1_200_000, 600 * 2**20
 _SOURCE_BYTES, _MIN_SOURCE_SAMPLES = 4_000_000, 20_000
 _CALIBRATION_FRAMES = 400
 _OBSTACLE_WEIGHT = 1.8  # Calling an obstacle road is the worst error.
+# Invented nights and verges would blur the little that a few frames show of a site. The base
+# model's samples stand in for them, less and less up to this many frames.
+_SITE_FRAMES = 200
 
 
 def count_labels(examples: Sequence[Example], n_classes: int) -> np.ndarray:
@@ -102,6 +106,26 @@ def _blind_share(predictor: Predictor, examples: Sequence[Example]) -> float:
     return refused / max(labelled, 1)
 
 
+def _gather_guesses(
+    guessed: Sequence[Example], classes: Classes, settings: TrainSettings, features: FeatureSet,
+    own: Samples, rng: np.random.Generator, progress: Progress,
+) -> Samples:  # fmt: skip
+    """As many samples as `own` if the guesses cover their frames, and fewer of a narrow track."""
+    frames = Variations(guessed, classes, settings, quietly, gentle=1.0, most=2)
+    weights = _class_weights(frames, len(classes), settings.balance)
+    patch = resolve(LEARNERS, settings.learner).label_patch
+    covered = np.mean([(at_cells(example.labels) != UNKNOWN).mean() for example in frames.kept])
+    samples = _gather_samples(frames, features, weights, patch, rng, progress)
+    return samples.draw(int(len(own) * np.sqrt(covered)), rng)
+
+
+def draft_settings(settings: TrainSettings) -> TrainSettings:
+    """Settings for a model that is nearly as good, in a fraction of the time."""
+    if settings.learner != "forest":
+        return settings
+    return replace(settings, trees=min(settings.trees, 8), samples=min(settings.samples, 40_000))
+
+
 def train(
     examples: Sequence[Example],
     classes: Classes,
@@ -109,17 +133,23 @@ def train(
     progress: Progress | None = None,
     head_fitter: HeadFitter | None = None,
     base: Model | FeatureSet | None = None,
+    guessed: Sequence[Example] = (),
 ) -> Model:
     """Fit a model. `head_fitter`, if given, fits the teacher's head to the same frames.
 
-    Features that hold a network are taken from `base`, or else from the default model.
+    Features that hold a network are taken from `base`, or else from the default model. A model
+    as the base also passes on what it knows of obstacles and scenery. `guessed` frames are
+    model-labelled, and together weigh no more than the examples.
     """
     settings, progress = settings or TrainSettings(), progress or quietly
     if not len(examples):
         raise InputError("there are no frames to train on")
     settings = settings.for_classes(len(classes))
     rng = np.random.default_rng(settings.seed)
-    frames = Variations(examples, classes, settings, progress)
+    feature_set = resolve(FEATURE_SETS, settings.features)
+    base = (base or Model.load()) if feature_set.holds_network else None
+    gentle = max(1 - len(examples) / _SITE_FRAMES, 0) if isinstance(base, Model) else 0
+    frames = Variations(examples, classes, settings, progress, gentle)
     counts = count_labels(frames.kept, len(classes))
     seen = counts.sum(axis=(1, 2)) > 0
     if classes.drivable and not seen[classes.drivable].any():
@@ -128,14 +158,18 @@ def train(
     if seen.sum() < 2:
         raise InputError("the labels show fewer than two classes: there is nothing to tell apart")
 
-    feature_set, notes = resolve(FEATURE_SETS, settings.features), {}
-    if feature_set.holds_network:
-        features, notes = _borrow_network(base or Model.load())
+    if base is not None:
+        features, notes = _borrow_network(base)
     else:
-        features = feature_set.fit(frames, classes, rng)
+        features, notes = feature_set.fit(frames, classes, rng), {}
     learner = resolve(LEARNERS, settings.learner)
     weights = _class_weights(frames, len(classes), settings.balance)
     pool = _gather_samples(frames, features, weights, learner.label_patch, rng, progress)
+    if guessed:
+        guesses = _gather_guesses(guessed, classes, settings, features, pool, rng, progress)
+        pool, notes = Samples.join([pool, guesses]), notes | {"model_labelled_frames": len(guessed)}
+    if isinstance(base, Model):
+        pool = Samples.join([pool, inherit_samples(base, classes, pool, rng)])
     classifier = learner.fit(partial(pool.draw, rng=rng), len(classes), settings, rng)
 
     predictor = Predictor(classes, settings.features, features, settings.learner, classifier)

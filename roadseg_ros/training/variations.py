@@ -16,7 +16,7 @@ from roadseg_ros.frame.picture import HEIGHT, WIDTH, shrink
 from roadseg_ros.settings import TrainSettings
 from roadseg_ros.support.progress import Progress
 from roadseg_ros.support.sampling import spread_over
-from roadseg_ros.training.augment import augment
+from roadseg_ros.training.augment import augment, augment_gently
 from roadseg_ros.training.occluders import cut_obstacles
 
 _KEPT_FRAMES = 1000  # At 0.4 MB each. Further frames are read again when needed.
@@ -26,18 +26,22 @@ _UNCHANGED_SHARE = 0.2
 
 
 class Variations(Sequence[Example]):
-    """`kept` holds an even selection of the frames, unchanged."""
+    """`kept` holds an even selection of the frames, unchanged.
+
+    A `gentle` share of the variations leaves the scene as it is. A frame has at most `most`.
+    """
 
     def __init__(
         self, examples: Sequence[Example], classes: Classes, settings: TrainSettings,
-        progress: Progress,
+        progress: Progress, gentle: float = 0.0, most: int = _MOST_PER_FRAME,
     ) -> None:  # fmt: skip
         self._examples, self._classes, self._settings = examples, classes, settings
+        self._gentle = gentle
         chosen = spread_over(len(examples), _KEPT_FRAMES)
         self._kept = {i: self._read(i) for i in progress(chosen, "Reading")}
         self.kept = list(self._kept.values())
         self._cutouts = [cutout for example in self.kept for cutout in cut_obstacles(example)]
-        per_frame = min(math.ceil(_WANTED_VARIATIONS / len(examples)), _MOST_PER_FRAME)
+        per_frame = min(math.ceil(_WANTED_VARIATIONS / len(examples)), most)
         self._per_frame = per_frame if settings.augment else 1
 
     def __len__(self) -> int:
@@ -55,7 +59,8 @@ class Variations(Sequence[Example]):
         example = self._kept.get(frame) or self._read(frame)
         rng = np.random.default_rng([seed, index])
         if self._settings.augment and rng.random() > _UNCHANGED_SHARE:
-            return augment(example, self._classes, self._cutouts, rng)
+            vary = augment_gently if self._gentle and rng.random() < self._gentle else augment
+            return vary(example, self._classes, self._cutouts, rng)
         return example
 
     def few(self) -> list[Example]:
@@ -68,12 +73,17 @@ class Variations(Sequence[Example]):
         name = example.name or f"frame {frame}"
         if example.labels.shape != example.image.shape[:2]:
             raise InputError(f"{name}: the labels and the image differ in size")
-        labels = _shrink_mask(example.labels)
-        strays = labels[(labels >= len(self._classes)) & (labels != UNKNOWN)]
+        small = shrunk(example)
+        strays = small.labels[(small.labels >= len(self._classes)) & (small.labels != UNKNOWN)]
         if len(strays):
             raise InputError(f"{name}: label {strays[0]} names no class")
-        obstacles = None if example.obstacles is None else _shrink_mask(example.obstacles) > 0
-        return Example(shrink(example.image), labels, obstacles, example.name)
+        return small
+
+
+def shrunk(example: Example) -> Example:
+    """The example at the picture's size."""
+    obstacles = None if example.obstacles is None else _shrink_mask(example.obstacles) > 0
+    return Example(shrink(example.image), _shrink_mask(example.labels), obstacles, example.name)
 
 
 def _shrink_mask(mask: np.ndarray) -> np.ndarray:

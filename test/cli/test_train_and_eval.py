@@ -33,7 +33,8 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def model(folder):
     path = folder / "new" / "model.roadseg"
-    assert main(["train", str(folder), "-o", str(path), "--trees", "8", "--samples", "3000"]) == 0
+    quick = ["--trees", "8", "--samples", "3000", "--no-estimate"]
+    assert main(["train", str(folder), "-o", str(path), *quick]) == 0
     return str(path)
 
 
@@ -44,7 +45,7 @@ def evaluate(capsys, *arguments):
 
 
 def train(folder, output, *options):
-    quick = ["--features", "color", "--trees", "2", "--samples", "500"]
+    quick = ["--features", "color", "--trees", "2", "--samples", "500", "--no-estimate"]
     return main(["train", str(folder), "-o", str(output), *quick, *map(str, options)])
 
 
@@ -158,7 +159,8 @@ def test_the_labels_never_reach_adaptation(folder, model):
 def test_the_teachers_head_is_fitted_and_used(folder, capsys, tmp_path):
     pytest.importorskip("transformers", reason="needs the teacher extra: make extras")
     path = tmp_path / "taught.roadseg"
-    assert main(["train", str(folder), "-o", str(path), "--teacher", "--trees", "8"]) == 0
+    options = ["--teacher", "--trees", "8", "--no-estimate"]
+    assert main(["train", str(folder), "-o", str(path), *options]) == 0
     report = json.loads(evaluate(capsys, folder, "--model", path, "--teacher", "--json"))
     assert report["average_error"] < 10
     assert main(["eval", str(folder), "--teacher", "--teacher-model", str(tmp_path)]) == 1

@@ -14,8 +14,8 @@ from tempfile import TemporaryDirectory
 from roadseg_ros.errors import InputError
 from roadseg_ros.io.datasets.subfolders import list_files_below
 from roadseg_ros.io.frames.pictures import PICTURE_SUFFIXES
+from roadseg_ros.support.files import SHEET_ENDING
 
-SHEET_ENDING = ".sheet.jpg"  # Of the contact sheet, which training may leave in a data set.
 _SUFFIXES = (*PICTURE_SUFFIXES, ".json", ".xml", ".txt", ".csv")
 
 

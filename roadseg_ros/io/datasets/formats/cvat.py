@@ -51,7 +51,8 @@ def read(folder: Folder, choice: ClassChoice) -> Contents:
                 code = label.findtext("color")
                 colors[label.findtext("name", "")] = ImageColor.getrgb(code)[:3] if code else None
             pages = [page for page in (*_images(root), *_frames(root)) if page[2]]
-        drawings += [Drawing(folder.picture(path, name), path, *rest) for name, *rest in pages]
+        for name, size, shapes in pages:
+            drawings.append(Drawing(folder.picture(path, name), path, size, shapes))
     return gather("CVAT XML", folder, choice, drawings, colors, UNLABELLED_NAME)
 
 
