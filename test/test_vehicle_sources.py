@@ -10,12 +10,14 @@ import pytest
 
 from benchmarks.recorded_drives import Following, RecordedDrive, vehicle_rears
 from benchmarks.vehicle_messages import cloud
+from roadseg_ros.adaptation.sources.base import Origin
 from roadseg_ros.adaptation.sources.driven_path import DrivenPath
 from roadseg_ros.adaptation.sources.range import Range
 from roadseg_ros.adaptation.vehicle.future import MAX_WAITING
 from roadseg_ros.adaptation.vehicle.located import Calibration
 from roadseg_ros.adaptation.vehicle.sensors import Sensors
 from roadseg_ros.classes import ROAD_SCENE, Classes
+from roadseg_ros.features.color import ColorFeatures
 from roadseg_ros.features.learned import LearnedFeatures
 from roadseg_ros.features.network import OBSTACLE
 from roadseg_ros.frame.keyframe import Keyframe
@@ -61,11 +63,12 @@ def odds(source, keyframes, obstacles=0, classes=3):
         SimpleNamespace(keyframe=k, valid=at_cells(k.valid), features=features) for k in keyframes
     ]
     said = source.evidence(batch, np.empty((len(batch), classes, 60, 80)), {}, None)
-    assert said.independent
+    assert source.origin is Origin.SENSOR
     return said.odds
 
 
 def driven(keyframes, width=0.5, features=None, **options):
+    features = features or ColorFeatures()
     source = DrivenPath(SimpleNamespace(classes=ROAD_SCENE, features=features), width)
     return odds(source, keyframes, **options)[:, 1] > 1
 

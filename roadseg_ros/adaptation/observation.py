@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from roadseg_ros.frame.keyframe import Keyframe
-from roadseg_ros.frame.picture import Picture
+from roadseg_ros.frame.picture import COLUMNS, ROWS, Picture
 from roadseg_ros.refine.edge_aware import smooth
 
 
@@ -21,10 +21,13 @@ class Observation:
     features: np.ndarray  # As the particles see them.
     frozen: np.ndarray  # What the frozen model says.
     prior: np.ndarray  # p(l | S). It is even until the sources of labels have been asked.
+    taught: np.ndarray | None = None  # What the teacher says, if there is one.
+    # 1 where a sensor found the ground drivable, -1 where it found an obstacle.
+    measured: np.ndarray = field(default_factory=lambda: np.zeros((ROWS, COLUMNS), np.int8))
 
     def posterior(self, votes: np.ndarray, trust: float) -> np.ndarray:
         """The votes, smoothed within regions of even colour, under the scene prior."""
-        smoothed = smooth(votes, self.picture.colors, 0.9, 15.0)
+        smoothed = smooth(votes, self.picture.colors, 0.6, 15.0)
         return normalised((smoothed + np.float32(0.02)) * self.prior ** np.float32(trust))
 
 

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from roadseg_ros.adaptation.measurements import chance_of_measured
 from roadseg_ros.adaptation.observation import Observation, normalised
-from roadseg_ros.classes import UNKNOWN
+from roadseg_ros.classes import UNKNOWN, Classes, Role
 from roadseg_ros.learners.samples import Samples
 from roadseg_ros.refine.upsample import decide
 from roadseg_ros.support.sampling import draw_systematically
@@ -15,6 +16,7 @@ from roadseg_ros.support.sampling import draw_systematically
 Belief = tuple[np.ndarray, np.ndarray]  # Each cell's label, and its probability.
 Balance = Callable[[np.ndarray, np.ndarray, int, np.random.Generator], np.ndarray]
 
+_SURE_CELL = 0.04  # The weight of a cell beyond doubt, where an even vote has 0.54.
 _BATCH_BYTES = 1_200_000  # Keeps the state small enough to store, with wide feature sets too.
 
 
@@ -25,9 +27,15 @@ def believe_as_in_paper(seen: Observation, votes: np.ndarray, trust: float) -> B
     return labels, np.take_along_axis(joint, labels[None], axis=0)[0]
 
 
-def believe_posterior(seen: Observation, votes: np.ndarray, trust: float) -> Belief:
-    """The most probable label under both, so that the prior can correct the classifier."""
-    labels, confidence = decide(seen.posterior(votes, trust))
+def believe_posterior(
+    seen: Observation, votes: np.ndarray, trust: float, classes: Classes
+) -> Belief:
+    """The most probable label under the votes and the prior, among those that the sensors allow."""
+    posterior = seen.posterior(votes, trust)
+    if seen.measured.any():
+        sides = np.where(classes.where(Role.DRIVABLE, np.arange(len(classes))), 1, -1)
+        posterior = normalised(posterior * (sides[:, None, None] * seen.measured >= 0))
+    labels, confidence = decide(posterior)
     return labels, confidence / 255
 
 
@@ -41,15 +49,27 @@ def keep_most_confident(
     return np.sort(rng.permutation(np.concatenate(surest))[:limit])
 
 
-def draw_evenly(
-    labels: np.ndarray, confidence: np.ndarray, limit: int, rng: np.random.Generator
-) -> np.ndarray:
-    """As many of each class, hard cells and easy ones alike; a very rare class gets fewer."""
-    counts = np.bincount(labels, minlength=UNKNOWN + 1)
-    weights = 1 / np.maximum(counts, 0.02 * counts[:UNKNOWN].sum())
-    weights[UNKNOWN] = 0
-    order = rng.permutation(len(labels))
-    return np.sort(order[draw_systematically(weights[labels[order]], limit, rng)])
+def draw_where_it_matters(
+    frames: Sequence[Observation], classes: Classes, measured_share: float
+) -> Balance:
+    """Draws mostly cells that the frozen model doubts, and that share from those it got wrong.
+
+    Classes are not evened out: that would move every border, whatever the evidence.
+    """
+    frozen = np.array([seen.frozen for seen in frames])
+    doubt = (_SURE_CELL + 1 - frozen.max(axis=1)).ravel()
+    measured = np.array([seen.measured != 0 for seen in frames])
+    error = (measured * (1 - chance_of_measured(frozen, frames, classes)).clip(0) ** 2).ravel()
+
+    def balance(
+        labels: np.ndarray, confidence: np.ndarray, limit: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        parts = (w * (labels != UNKNOWN) for w in (doubt, error))
+        usual, corrected = (w / (w.sum() + 1e-9) for w in parts)
+        weights = (1 - measured_share) * usual + measured_share * corrected
+        return draw_systematically(weights, limit, rng)
+
+    return balance
 
 
 def accept(seen: Observation, belief: Belief, threshold: float) -> np.ndarray:

@@ -39,6 +39,10 @@ class FeatureSet(ABC):
         """The cells that something on the lens hides, or None if the set cannot tell."""
         return None
 
+    def find_obstacles(self, features: np.ndarray) -> np.ndarray | None:
+        """The cells that look like a vehicle or a person, or None if the set cannot tell."""
+        return None
+
     def refit(self: Self, draw: Draw, rng: np.random.Generator) -> Self:
         """The set, tuned to a stream's samples. Each feature must keep its meaning."""
         return self

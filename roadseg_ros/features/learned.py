@@ -11,6 +11,7 @@ import numpy as np
 from roadseg_ros.features.base import FeatureSet
 from roadseg_ros.features.network import COVERED, N_CLASSES, N_OUTPUTS, OBSTACLE, FrozenNetwork
 from roadseg_ros.features.network_input import (
+    GREY,
     RED_GREEN,
     STEP_X,
     STEP_Y,
@@ -104,6 +105,8 @@ class LearnedFeatures(FeatureSet):
         _plain(planes.reshape(len(planes), -1), plain.reshape(len(plain), -1))
         for cell, around in zip(plain, plain[_N_PLAIN:]):
             cv2.blur(cell, (5, 3), around)
+        # Tone flattens the highlights, in which the sky's edge lies, so the cell has its grey.
+        cv2.convertScaleAbs(planes[GREY], plain[0], 2 * _PER_SPREAD, 128)
         return _enlarge_and_join(interleave(coarse), interleave(plain))
 
     def find_covered(self, picture: Picture, features: np.ndarray) -> np.ndarray:
@@ -116,6 +119,9 @@ class LearnedFeatures(FeatureSet):
         # A cover fades out at its edge, so it takes in the doubtful cells that touch it.
         _, regions = cv2.connectedComponents((lead > _MAYBE_COVERED).view(np.uint8))
         return np.isin(regions, np.flatnonzero(np.bincount(regions[sure]) >= _LEAST_COVERED_CELLS))
+
+    def find_obstacles(self, features: np.ndarray) -> np.ndarray:
+        return features[..., OBSTACLE] > 128
 
     def to_arrays(self) -> Arrays:
         return {"network": np.frombuffer(self._network.graph, np.uint8)}

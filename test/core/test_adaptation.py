@@ -11,7 +11,7 @@ from roadseg_ros.adaptation.keyframes import KeyframeClock
 from roadseg_ros.adaptation.observation import Observation
 from roadseg_ros.adaptation.particles import Particle, Retraining
 from roadseg_ros.adaptation.rules.choice import choose_rule
-from roadseg_ros.adaptation.sources.base import Evidence, LabelSource
+from roadseg_ros.adaptation.sources.base import Evidence, LabelSource, Origin
 from roadseg_ros.adaptation.state import State
 from roadseg_ros.adaptation.stream import AdaptiveSegmenter
 from roadseg_ros.classes import BACKGROUND, ROAD, UNKNOWN
@@ -121,7 +121,7 @@ def test_memory_is_bounded(general, keyframes, monkeypatch):
     state = State.from_bytes(adapter.state_bytes(), general.predictor)
     assert max(len(particle.memory) for particle in state.particles) == 3
     assert len(state.particles) == 3
-    assert len(state.source_memory["scene_prior"]["labels"]) == 64_000
+    assert len(state.source_memory["scene_prior"]["labels"]) == 18_000
 
 
 def test_nothing_is_learned_while_standing_or_blind(general, keyframes):
@@ -157,17 +157,15 @@ def test_a_keyframe_keeps_its_stamp_and_valid_area_and_a_malformed_one_is_refuse
 
 def test_the_guard_withholds_a_model_that_calls_everything_road(general, keyframes):
     class Reckless(LabelSource):
-        name = "reckless"
+        name, origin = "reckless", Origin.TEACHER
 
         def evidence(self, batch, votes, memory, rng):
             odds = np.ones_like(votes)
             odds[:, ROAD] = 1000
-            return Evidence(odds, independent=True)
+            return Evidence(odds)
 
     retraining = Retraining((0.99, 0.99), 0, 1)
-    adapter = quick(
-        general, sources=[Reckless()], trust=(3, 3), retraining=retraining, vehicle_share=0
-    )
+    adapter = quick(general, sources=[Reckless()], trust=(3, 3), retraining=retraining)
     (withheld,) = feed(adapter, keyframes[:2])
     assert adapter.status.guard == "withholding" and "obstacles" in adapter.status.guard_reason
     assert withheld.classifier is general.predictor.classifier
@@ -182,9 +180,9 @@ def test_the_guard_objects_to_a_model_that_contradicts_what_is_sure(general, key
     )
     # It calls no obstacle road, so only the contradiction can give it away.
     roadless = replace(frozen, classifier=always(BACKGROUND))
-    objection = find_drift(roadless, frozen, batch, batch[0].frozen[None], rng)
+    objection = find_drift(roadless, frozen, batch, rng)
     assert objection == "the update relabels 100% of what is surely road"
-    assert find_drift(frozen, frozen, batch, batch[0].frozen[None], rng) is None
+    assert find_drift(frozen, frozen, batch, rng) is None
 
 
 def test_a_model_that_learned_nothing_is_not_called_adapted(general, keyframes):
@@ -216,7 +214,7 @@ def test_the_papers_rule_doubts_a_label_that_ours_corrects(general, keyframes):
     assert (pseudo_labels.accept(seen, alone, 0.8) == BACKGROUND).all()
     doubted = pseudo_labels.believe_as_in_paper(seen, votes, 1)
     assert (pseudo_labels.accept(seen, doubted, 0.8) == UNKNOWN).all()
-    corrected = pseudo_labels.believe_posterior(seen, votes, 1)
+    corrected = pseudo_labels.believe_posterior(seen, votes, 1, general.classes)
     assert (pseudo_labels.accept(seen, corrected, 0.8) == ROAD).all()
 
 

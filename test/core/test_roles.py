@@ -13,6 +13,7 @@ from roadseg_ros import (
     TrainSettings,
 )
 from roadseg_ros.classes import ROAD_SCENE, UNKNOWN
+from roadseg_ros.frame.example import Example
 from roadseg_ros.geometry.ground import FREE, OCCUPIED, GroundGrid, GroundSettings
 from roadseg_ros.geometry.lens import Lens
 from roadseg_ros.training.augment import augment
@@ -55,9 +56,10 @@ def test_a_wrong_name_or_role_is_refused():
 
 
 def test_augmentation_follows_the_roles_whatever_the_names_and_ids(drive):
-    own = replace(drive[0], labels=OWN_IDS[drive[0].labels])
+    frame = Example(drive[0].image[-240:, :320].copy(), drive[0].labels[-240:, :320].copy())
+    own = replace(frame, labels=OWN_IDS[frame.labels])
     for seed in range(30):
-        standard = augment(drive[0], ROAD_SCENE, [], np.random.default_rng(seed))
+        standard = augment(frame, ROAD_SCENE, [], np.random.default_rng(seed))
         varied = augment(own, OWN, [], np.random.default_rng(seed))
         assert np.array_equal(varied.image, standard.image)
         assert np.array_equal(varied.labels, OWN_IDS[standard.labels])

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from roadseg_ros.adaptation.observation import Observation
 from roadseg_ros.adaptation.particles import Particle
-from roadseg_ros.adaptation.sources.base import Evidence, LabelSource
+from roadseg_ros.adaptation.sources.base import Evidence, LabelSource, Origin
 from roadseg_ros.adaptation.state import State
 from roadseg_ros.model.model import Model
 from roadseg_ros.model.predictor import Predictor
@@ -59,13 +59,13 @@ class Rule(ABC):
         return replace(self.model.predictor, generation=state.predictor.generation + 1)
 
     def ask_sources(
-        self, state: State, batch: Sequence[Observation], votes: np.ndarray,
+        self, state: State, batch: Sequence[Observation], origins: Collection[Origin],
         rng: np.random.Generator,
     ) -> dict[str, Evidence]:  # fmt: skip
-        """Each source's evidence, by its name."""
+        """The evidence of each source of these origins, by its name."""
+        votes, memory = np.array([seen.frozen for seen in batch]), state.source_memory
         return {
-            source.name: source.evidence(
-                batch, votes, state.source_memory.get(source.name, {}), rng
-            )
+            source.name: source.evidence(batch, votes, memory.get(source.name, {}), rng)
             for source in self.sources
+            if source.origin in origins
         }

@@ -15,7 +15,7 @@ from roadseg_ros.adaptation.sources.driven_path import DrivenPath
 from roadseg_ros.adaptation.sources.histogram import LabelHistogram
 from roadseg_ros.adaptation.sources.onnx_teacher import OnnxTeacher
 from roadseg_ros.adaptation.sources.range import Range
-from roadseg_ros.adaptation.sources.scene_prior.source import ScenePrior
+from roadseg_ros.adaptation.sources.scene_prior import ScenePrior
 from roadseg_ros.model.model import Model
 from roadseg_ros.settings import AdaptSettings
 
@@ -35,11 +35,11 @@ def choose_rule(
     sensors = [DrivenPath(model.predictor, settings.track_width), Range(model.classes)]
     sensors = sensors if model.classes.drivable else []
     if teacher is None:
-        return GuardedRule(model, [ScenePrior(model.classes), *sensors], settings.particles)
+        return GuardedRule(model, [ScenePrior(model.predictor), *sensors], settings.particles)
     # The teacher's labels are good enough to lean on, and to learn from in greater number.
     return GuardedRule(
-        model, [teacher, ScenePrior(model.classes, weight=0.55), *sensors], settings.particles,
-        batch_samples=6000, tree_samples=40_000, trust=(1.05, 1.75), parent_share=0.4,
+        model, [teacher, ScenePrior(model.predictor), *sensors], settings.particles,
+        batch_samples=6000, tree_samples=40_000, trust=(0.4, 1.0),
         retraining=Retraining(stream_share=(0.7, 0.95), forget=0.08, regrown=0.5),
     )  # fmt: skip
 

@@ -1,13 +1,19 @@
-"""The default rule: the paper's filter, tied to the frozen model and checked by a guard."""
+"""The default rule: the paper's filter, tied to the frozen model and judged by outside evidence."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from roadseg_ros.adaptation.guard import find_drift
+from roadseg_ros.adaptation.measurements import (
+    chance_of_measured,
+    gather_measured,
+    mean_by_verdict,
+    miss_rates,
+)
 from roadseg_ros.adaptation.observation import Observation, normalised
 from roadseg_ros.adaptation.particles import (
     Particle,
@@ -20,121 +26,157 @@ from roadseg_ros.adaptation.particles import (
     resample,
     weights_from,
 )
-from roadseg_ros.adaptation.pasted_vehicles import vehicle_samples
-from roadseg_ros.adaptation.pseudo_labels import believe_posterior, draw_evenly, gather
+from roadseg_ros.adaptation.pseudo_labels import believe_posterior, draw_where_it_matters, gather
 from roadseg_ros.adaptation.rules.base import Outcome, Rule
-from roadseg_ros.adaptation.sources.base import Evidence
+from roadseg_ros.adaptation.sources.base import Evidence, Origin
 from roadseg_ros.adaptation.state import State
 from roadseg_ros.learners.base import Classifier
-from roadseg_ros.learners.samples import Samples
 from roadseg_ros.model.predictor import Predictor
 from roadseg_ros.support.sampling import spread_over
 
 _WEIGHED_FRAMES = 4  # Enough to rank the particles.
+_HELD_OUT = slice(2, None, 5)  # The frames of a batch that only the guard sees.
+_LEAST_GAIN = 0.001  # The share of cells that the evidence must relabel for an update to pay.
+_RETRAINING = Retraining(stream_share=(0.3, 0.6), forget=0.08, regrown=0.5)
 
 
 @dataclass(frozen=True, eq=False)
 class GuardedRule(Rule):
-    threshold: Range = (0.5, 0.65)  # λ: how probable a label must be to be learned.
+    threshold: Range = (0.5, 0.55)  # λ: how probable a label must be to be learned.
     trust: Range = (0.6, 1.4)  # The power to which the evidence is raised.
     frames: Range = (0.6, 1.0)  # The share of the batch that a particle labels.
-    parent_share: float = 0.7  # In labelling steady ground. The rest is the frozen model's.
-    vehicle_share: float = 0.03  # Samples of pasted vehicles, for each pseudo-labelled one.
-    retraining: Retraining = Retraining(stream_share=(0.3, 0.6), forget=0.08, regrown=0.5)  # noqa: RUF009
+    measured_share: Range = (0.05, 0.6)  # Of its new samples, where the frozen model is all wrong.
+    parent_share: float = 0.8  # In labelling, likewise. The rest is the frozen model's.
+    retraining: Retraining = _RETRAINING
 
     def update(
         self, state: State, batch: Sequence[Observation], rng: np.random.Generator
     ) -> Outcome:
         frozen = self.frozen_after(state)
-        evidence = self.ask_sources(state, batch, self.latest_votes(state, batch), rng)
-        batch, steadiness = _apply_evidence(batch, evidence.values())
+        batch = self.take_measurements(state, batch, rng)
+        evidence = self.ask_sources(state, batch, (Origin.MODEL, Origin.TEACHER), rng)
+        batch = self.apply_prior(batch, evidence)
+        if not self.has_something_to_teach(batch):
+            return Outcome(replace(state, predictor=_renumbered(state.predictor, frozen)), 1.0)
         particles = (self.frozen, *state.particles)
         weights = self.weigh(particles, batch)
-        vehicles = vehicle_samples(batch, state.predictor, rng)
         parents = resample(particles, weights, self.particles, rng)
-        offspring = (self.propagate(p, batch, steadiness, vehicles, rng) for p in parents)
+        lessons, test = _hold_out(batch)
+        offspring = (self.propagate(parent, lessons, rng) for parent in parents)
         children = tuple(child for child in offspring if child.memory)
-        if not children:
-            return Outcome(State(frozen), effective_count(weights))
         candidate = self.refit_features(marginalise(children, frozen, rng), children, rng)
-        drift = find_drift(candidate, frozen, batch, _reference(batch, evidence.values()), rng)
+        drift = find_drift(candidate, frozen, test, rng)
         memory = {name: said.memory for name, said in evidence.items()}
         after = State(frozen if drift else candidate, children, memory)
         return Outcome(after, effective_count(weights), drift)
 
-    def latest_votes(self, state: State, batch: Sequence[Observation]) -> np.ndarray:
-        """What the sources start from. The adapted model speaks only on ground that they recall."""
-        share = self.parent_share if any(state.source_memory.values()) else 0.0
-        return np.array([_blend(state.predictor.classifier, seen, share) for seen in batch])
+    def take_measurements(
+        self, state: State, batch: Sequence[Observation], rng: np.random.Generator
+    ) -> list[Observation]:
+        """The batch with what the sensors found, which the other sources may build on."""
+        said = self.ask_sources(state, batch, (Origin.SENSOR,), rng).values()
+        measured = gather_measured((each.odds for each in said), self.model.classes)
+        if measured is None:
+            return list(batch)
+        return [replace(seen, measured=cells) for seen, cells in zip(batch, measured)]
+
+    def apply_prior(
+        self, batch: Sequence[Observation], evidence: dict[str, Evidence]
+    ) -> list[Observation]:
+        """The batch with all other evidence as p(l | S), and with the teacher's on its own too."""
+        teachers = [evidence[s.name] for s in self.sources if s.origin is Origin.TEACHER]
+        return [
+            replace(
+                seen,
+                prior=_product([seen.prior, *(said.odds[i] for said in evidence.values())]),
+                taught=_product([said.odds[i] for said in teachers]) if teachers else None,
+            )
+            for i, seen in enumerate(batch)
+        ]
+
+    def has_something_to_teach(self, batch: Sequence[Observation]) -> bool:
+        """Whether the evidence changes any labels. Self-training alone only adds noise."""
+        changed = 0
+        for seen in batch:
+            with_it = believe_posterior(seen, seen.frozen, 1, self.model.classes)[0]
+            changed += (with_it != seen.posterior(seen.frozen, 0).argmax(axis=0))[seen.valid].sum()
+        return changed > _LEAST_GAIN * sum(seen.valid.sum() for seen in batch)
 
     def weigh(self, particles: Sequence[Particle], batch: Sequence[Observation]) -> np.ndarray:
-        """By how well each predicts the consensus, on frames that no particle has learned from."""
+        """By how well each foresaw the evidence, on frames that no particle has learned from."""
         batch = [batch[i] for i in spread_over(len(batch), _WEIGHED_FRAMES)]
-        consensus, scores = _balanced_consensus(batch, sum(self.trust) / 2), []
+        # The path alone would reward calling everything road, so the other cells count too.
+        consensus, scores = _consensus(batch, sum(self.trust) / 2), []
         for particle in particles:
             votes = np.array([particle.classifier.predict_dithered(s.features) for s in batch])
-            scores.append(float(np.vdot(consensus, np.log(votes + np.float32(0.05)))))
+            foreseen = chance_of_measured(votes, batch, self.model.classes)
+            measured = mean_by_verdict(_log(foreseen), batch).sum()
+            scores.append(float(measured + np.vdot(consensus, _log(votes))))
         return weights_from(scores, self.sharpness)
 
     def propagate(
-        self, parent: Particle, batch: Sequence[Observation], steadiness: float, vehicles: Samples,
-        rng: np.random.Generator,
-    ) -> Particle:  # fmt: skip
-        """A child that has also learned some frames, as its parent and the evidence label them."""
-        frames, classifier = choose_frames(batch, self.frames, rng), parent.classifier
+        self, parent: Particle, batch: Sequence[Observation], rng: np.random.Generator
+    ) -> Particle:
+        """A child that has also learned some frames, as the model and the evidence label them."""
+        frames, classes = choose_frames(batch, self.frames, rng), self.model.classes
         threshold, trust = rng.uniform(*self.threshold), rng.uniform(*self.trust)
-        # What the parent learned on other ground is no guide to this one.
-        share = self.parent_share * steadiness
-        beliefs = [believe_posterior(s, _blend(classifier, s, share), trust) for s in frames]
-        limit, patch = self.batch_samples, classifier.label_patch
-        samples = gather(frames, beliefs, threshold, draw_evenly, limit, patch, rng)
+        # The frozen model labels, so errors cannot compound, unless the sensors prove it wrong.
+        wrong = miss_rates(np.array([seen.frozen for seen in frames]), frames, classes).max()
+        votes = (_blend(parent.classifier, seen, self.parent_share * wrong) for seen in frames)
+        beliefs = [believe_posterior(s, v, trust, classes) for s, v in zip(frames, votes)]
+        balance = draw_where_it_matters(
+            frames, classes, rng.uniform(*self.measured_share) * wrong**0.5
+        )
+        limit, patch = self.batch_samples, parent.classifier.label_patch
+        samples = gather(frames, beliefs, threshold, balance, limit, patch, rng)
         if samples is None:
             return parent
-        count = int(self.vehicle_share * len(samples)) if vehicles else 0
-        samples = Samples.join([samples, vehicles.draw(count, rng)])
-        size = classifier.as_one_of(self.particles, self.learner_size)
+        size = parent.classifier.as_one_of(self.particles, self.learner_size)
         return self.retraining.child(parent, samples, self.model.source, size, rng)
 
     def refit_features(
         self, predictor: Predictor, children: Sequence[Particle], rng: np.random.Generator
     ) -> Predictor:
         """Let a feature set that can be tuned learn from the children's samples too."""
-        memory = [samples for child in children for samples in child.memory]
+        if not (memory := [samples for child in children for samples in child.memory]):
+            return predictor
         draw = mixed_draw(self.model.source, memory, sum(self.retraining.stream_share) / 2, rng)
         return replace(predictor, features=predictor.features.refit(draw, rng))
 
 
-def _apply_evidence(
-    batch: Sequence[Observation], evidence: Collection[Evidence]
-) -> tuple[list[Observation], float]:
-    """The batch with all evidence in its priors, and how steady the ground is."""
-    odds = np.prod([said.odds for said in evidence], axis=0)
-    batch = [replace(seen, prior=normalised(odds[i])) for i, seen in enumerate(batch)]
-    return batch, min(said.steadiness for said in evidence)
+def _renumbered(predictor: Predictor, like: Predictor) -> Predictor:
+    return replace(predictor, generation=like.generation)
+
+
+def _hold_out(batch: Sequence[Observation]) -> tuple[list[Observation], Sequence[Observation]]:
+    """The frames to learn from, and those to test on. A tiny batch has none to spare."""
+    test = batch[_HELD_OUT]
+    return [seen for seen in batch if seen not in test], test or batch
+
+
+def _product(odds: Sequence[np.ndarray]) -> np.ndarray:
+    return normalised(np.prod(odds, axis=0))
+
+
+def _log(chances: np.ndarray) -> np.ndarray:
+    """Bounded, so that a few wrong labels cannot rule a particle out."""
+    return np.log(chances + np.float32(0.05))
 
 
 def _blend(classifier: Classifier, seen: Observation, share: float) -> np.ndarray:
-    """A classifier's votes, mixed with the frozen model's so that errors cannot compound."""
-    if not share:
+    if share < 0.05:  # Too little to be worth asking the classifier.
         return seen.frozen
-    return share * classifier.predict(seen.features) + (1 - share) * seen.frozen
+    return (
+        np.float32(share) * classifier.predict_dithered(seen.features)
+        + np.float32(1 - share) * seen.frozen
+    )
 
 
-def _balanced_consensus(batch: Sequence[Observation], trust: float) -> np.ndarray:
-    """What the frozen model and the prior say together, weighted so that classes count alike.
+def _consensus(batch: Sequence[Observation], trust: float) -> np.ndarray:
+    """What the frozen model and the prior say of the unmeasured cells, with classes alike.
 
     No particle has a say in it, so none gains by being sure of itself or by copying the prior.
     """
-    consensus = np.array([seen.posterior(seen.frozen, trust) * seen.valid for seen in batch])
-    consensus /= consensus.sum(axis=(0, 2, 3), keepdims=True) + 0.02 * consensus.sum()
-    return consensus / consensus.sum()
-
-
-def _reference(batch: Sequence[Observation], evidence: Collection[Evidence]) -> np.ndarray:
-    """Probabilities that never adapt: those of independent sources, or else the frozen model's."""
-    frozen = np.array([seen.frozen for seen in batch])
-    if independent := [said.odds for said in evidence if said.independent]:
-        odds = np.prod(independent, axis=0)
-        silent = (odds == 1).all(axis=1, keepdims=True)
-        return np.where(silent, frozen, odds / odds.sum(axis=1, keepdims=True))
-    return frozen
+    said = np.array([s.posterior(s.frozen, trust) * (s.valid & (s.measured == 0)) for s in batch])
+    said /= said.sum(axis=(0, 2, 3), keepdims=True) + 0.02 * said.sum() + 1e-9
+    return said / (said.sum() + 1e-9)

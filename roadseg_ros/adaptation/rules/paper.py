@@ -24,6 +24,7 @@ from roadseg_ros.adaptation.particles import (
 )
 from roadseg_ros.adaptation.pseudo_labels import believe_as_in_paper, gather, keep_most_confident
 from roadseg_ros.adaptation.rules.base import Outcome, Rule
+from roadseg_ros.adaptation.sources.base import Origin
 from roadseg_ros.adaptation.state import State
 
 _RETRAINING = Retraining(stream_share=(0.5, 0.5), forget=0.0, regrown=1.0)
@@ -53,7 +54,7 @@ class PaperRule(Rule):
         self, state: State, batch: Sequence[Observation], rng: np.random.Generator
     ) -> list[Observation]:
         """The batch with p(l | S)."""
-        (prior,) = self.ask_sources(state, batch, np.array([s.frozen for s in batch]), rng).values()
+        (prior,) = self.ask_sources(state, batch, list(Origin), rng).values()
         return [replace(seen, prior=odds) for seen, odds in zip(batch, prior.odds)]
 
     def weigh(self, particles: Sequence[Particle], batch: Sequence[Observation]) -> np.ndarray:

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from roadseg_ros.adaptation.observation import Observation, normalised
-from roadseg_ros.adaptation.sources.base import Evidence, LabelSource
+from roadseg_ros.adaptation.sources.base import Evidence, LabelSource, Origin
 from roadseg_ros.classes import UNKNOWN, Classes, Role
 from roadseg_ros.errors import InputError, MissingExtraError
 from roadseg_ros.frame.example import Example
@@ -70,7 +70,7 @@ def load_network(name: str, rows: int = _PATCH_ROWS, columns: int = _PATCH_COLUM
 class Teacher(LabelSource):
     """Gives class probabilities for a picture's cells, from the head that the model carries."""
 
-    name = "teacher"
+    name, origin = "teacher", Origin.TEACHER
 
     def __init__(self, model: Model, load: Callable[[], Embed]) -> None:
         if not model.teacher_head:
@@ -86,7 +86,7 @@ class Teacher(LabelSource):
         rng: np.random.Generator,
     ) -> Evidence:  # fmt: skip
         odds = [normalised(self.votes(seen.picture) * self._odds) for seen in batch]
-        return Evidence(np.array(odds), independent=True)
+        return Evidence(np.array(odds))
 
     def votes(self, picture: Picture) -> np.ndarray:
         """Class probabilities: (classes, ROWS, COLUMNS)."""

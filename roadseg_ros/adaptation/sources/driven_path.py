@@ -16,13 +16,10 @@ from roadseg_ros.adaptation.vehicle.located import LocatedKeyframe
 from roadseg_ros.adaptation.vehicle.parallax import rides_along, stays_put
 from roadseg_ros.adaptation.vehicle.sensors import DRIVEN_PATH
 from roadseg_ros.adaptation.vehicle.track import distances, ladder, look
-from roadseg_ros.features.learned import LearnedFeatures
-from roadseg_ros.features.network import OBSTACLE
 from roadseg_ros.frame.picture import COLUMNS, ROWS
 from roadseg_ros.model.predictor import Predictor
 
 _ACROSS = 81  # Spots across the track: enough to touch every cell.
-_OBSTACLE_BYTE = 128  # Where the network finds an obstacle more likely than not.
 _MARGIN = 0.8  # A thing is found by its body, so its wheels are nearer than it seems.
 _SHORTEST = 1.25  # From the nearest spot to the furthest. A shorter stretch may agree by chance.
 
@@ -34,7 +31,7 @@ class DrivenPath(SensorSource):
     def __init__(self, base: Predictor, track_width: float) -> None:
         super().__init__(base.classes)
         self._width = track_width
-        self._knows_obstacles = isinstance(base.features, LearnedFeatures)
+        self._features = base.features
 
     def mark(self, keyframe: LocatedKeyframe, seen: Observation) -> np.ndarray | None:
         if keyframe.path is None:
@@ -57,8 +54,8 @@ class DrivenPath(SensorSource):
 
     def _obstacles(self, keyframe: LocatedKeyframe, seen: Observation) -> np.ndarray:
         found = np.zeros((ROWS, COLUMNS), bool)
-        if self._knows_obstacles:
-            found |= seen.features[..., OBSTACLE] > _OBSTACLE_BYTE
+        if (likely := self._features.find_obstacles(seen.features)) is not None:
+            found |= likely
         if keyframe.points is not None:
             found |= standing_cells(keyframe, keyframe.points)
         # The path may slip between a lidar's points, or between a pedestrian's legs.

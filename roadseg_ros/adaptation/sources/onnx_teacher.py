@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from roadseg_ros.adaptation.observation import Observation, normalised
-from roadseg_ros.adaptation.sources.base import Evidence, LabelSource
+from roadseg_ros.adaptation.sources.base import Evidence, LabelSource, Origin
 from roadseg_ros.adaptation.sources.onnx_network import OnnxNetwork
 from roadseg_ros.classes import UNKNOWN, Classes
 from roadseg_ros.errors import InputError
@@ -20,7 +20,7 @@ _DOUBT = np.float32(0.01)  # No network is surer than a hundred to one.
 
 
 class OnnxTeacher(LabelSource):
-    name = "teacher"
+    name, origin = "teacher", Origin.TEACHER
 
     def __init__(self, classes: Classes, settings: AdaptSettings) -> None:
         path = Path(settings.teacher_model).expanduser()
@@ -48,7 +48,7 @@ class OnnxTeacher(LabelSource):
         self, batch: Sequence[Observation], votes: np.ndarray, memory: Arrays,
         rng: np.random.Generator,
     ) -> Evidence:  # fmt: skip
-        return Evidence(np.array([self.votes(s.picture.bgr) for s in batch]), independent=True)
+        return Evidence(np.array([self.votes(s.picture.bgr) for s in batch]))
 
     def votes(self, bgr: np.ndarray) -> np.ndarray:
         """Probabilities of our classes: (classes, ROWS, COLUMNS)."""

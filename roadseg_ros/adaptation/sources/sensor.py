@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from roadseg_ros.adaptation.observation import Observation
-from roadseg_ros.adaptation.sources.base import Evidence, LabelSource
+from roadseg_ros.adaptation.sources.base import Evidence, LabelSource, Origin
 from roadseg_ros.adaptation.vehicle.located import LocatedKeyframe
 from roadseg_ros.classes import Classes
 from roadseg_ros.frame.picture import CELL, COLUMNS
@@ -19,6 +19,7 @@ from roadseg_ros.support.arrays import Arrays
 class SensorSource(LabelSource):
     """Marks cells, and gives the drivable classes the same `odds` in all of them."""
 
+    origin = Origin.SENSOR
     odds: ClassVar[float]
     silence: ClassVar[str]  # Why it may mark nothing although it has its inputs.
 
@@ -44,7 +45,7 @@ class SensorSource(LabelSource):
                 marked.append(bool(cells.any()))
         self.frames_marked += sum(marked)
         self.fell_silent = bool(marked) and not any(marked)
-        return Evidence(odds, independent=True)
+        return Evidence(odds)
 
 
 def cells_at(pixels: np.ndarray) -> np.ndarray:

@@ -1,1 +1,0 @@
-"""The scene prior p(l | S), found from the pictures alone. `source.py` joins its parts."""
