@@ -13,7 +13,7 @@
     # ---- segmenter_node ----
     # Read the image topic, its /compressed form, or whichever is published (raw first) (auto, raw, compressed)
     image_transport: "auto"
-    # Seconds without a frame after which the camera is stale (0.1 to 3600.0)
+    # Seconds without a new frame or pose before all is unknown (0.1 to 3600.0)
     stale_after: 2.0
     # Clockwise degrees that turn the picture upright (0, 90, 180, 270)
     rotation: 0
@@ -53,6 +53,14 @@
     grid_width: 10.0
     # Side of a cell in metres (0.01 to 1.0)
     grid_resolution: 0.1
+    # Metres that the scan, obstacles and costmap reach, up to 20 times the camera's height (1.0 to 100.0)
+    max_range: 12.0
+    # Side of a costmap cell in metres (0.01 to 1.0)
+    costmap_resolution: 0.1
+    # Seconds for which ground out of view stays free (0.0 to 3600.0)
+    costmap_memory: 30.0
+    # Costs from 0 to 100, as in 'street:60,grass:90'; drivable is 0, the rest 100 or lethal
+    class_costs: ""
 
     # ---- adapter_node ----
     # Update rule (none, naive, prior, bayes)

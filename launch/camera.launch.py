@@ -1,6 +1,9 @@
 """Label a live camera: ros2 launch roadseg_ros camera.launch.py image:=/camera/image_raw"""
 
+import atexit
 import os
+import shutil
+import tempfile
 from pathlib import Path
 
 from ament_index_python import get_package_share_directory, get_packages_with_prefixes
@@ -12,7 +15,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from roadseg_ros import topic_names
-from roadseg_ros.nodes import settings, tuning
+from roadseg_ros.nodes import rviz, settings, tuning
 from roadseg_ros.nodes.support.process import BAD_SETTINGS
 
 CONFIG = Path(get_package_share_directory("roadseg_ros"), "config")
@@ -25,6 +28,7 @@ def generate_launch_description():
         ("params_file", "", "A parameter file, such as a copy of config/params.yaml"),
         ("nodes", "both", "both, or segmenter or adapter where they are on two computers"),
         ("rviz", "auto", "true, false, or auto: where RViz and a display exist"),
+        ("rviz_config", "", "Your own RViz file, in place of a temporary copy of ours"),
         ("use_sim_time", "false", "true for a simulator or for ros2 bag play --clock"),
         # Every parameter is an argument too. Left empty, it does not override the parameter file.
         *(
@@ -91,12 +95,22 @@ def start(context):
                 package="rviz2",
                 executable="rviz2",
                 namespace=given["namespace"],
-                arguments=["-d", str(CONFIG / "roadseg.rviz")]
-                + (["-f", given["grid_frame"]] if given["grid_frame"] else []),
+                arguments=["-d", rviz_view(given, files)],
                 parameters=[shared],
             )
         )
     return actions
+
+
+def rviz_view(given, files):
+    if given["rviz_config"]:
+        return str(Path(given["rviz_config"]).expanduser().resolve(strict=True))
+    node = Path("/", given.get("ros_namespace", ""), given["namespace"], "segmenter_node")
+    frame = given["grid_frame"] or rviz.find_grid_frame(files, str(node))
+    folder = tempfile.mkdtemp(prefix="roadseg_")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    rviz.write_view(CONFIG / "roadseg.rviz", frame, view := Path(folder, "temporary.rviz"))
+    return str(view)
 
 
 def typed(name, kind):

@@ -17,11 +17,16 @@ COLOR = f"{OUTPUTS}/color"
 OVERLAY = f"{OUTPUTS}/overlay"
 MASK_INFO = f"{OUTPUTS}/{CAMERA_INFO}"
 GRID = f"{OUTPUTS}/grid"
+COSTMAP = f"{OUTPUTS}/costmap"
+SCAN = f"{OUTPUTS}/scan"
+OBSTACLES = f"{OUTPUTS}/obstacles"
+GROUND = f"{OUTPUTS}/ground"
+DASHBOARD = f"{OUTPUTS}/dashboard"
 LABEL_INFO = f"{OUTPUTS}/label_info"
 KEYFRAMES = f"{OUTPUTS}/keyframes"
 KEYFRAME_CALIBRATION = f"{KEYFRAMES}/calibration"
 MODEL = f"{OUTPUTS}/model"
 
-OUR_IMAGES = (MASK, CONFIDENCE, COLOR, OVERLAY, KEYFRAMES)  # None of these is a camera.
+OUR_IMAGES = (MASK, CONFIDENCE, COLOR, OVERLAY, DASHBOARD, KEYFRAMES)  # None of these is a camera.
 COMPRESSED_SUFFIX = "/compressed"  # Where image_transport puts a topic's JPEG or PNG form.
 ADAPTER_SUFFIX = "/_adapter_"  # Below MODEL, hidden: each active adapter adds its own name.

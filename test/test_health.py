@@ -181,7 +181,7 @@ def test_when_repeated_frames_count_as_frozen(repeats, speed, turn, simulated, f
     detector, verdicts = FreezeDetector(), []
     for number in range(60):
         seconds = number / 10
-        detector.see(frames()[number // repeats % 10], seconds)
+        detector.see(frames()[number // repeats % 10], number, seconds)
         pose = (
             None
             if speed is None
@@ -189,3 +189,10 @@ def test_when_repeated_frames_count_as_frozen(repeats, speed, turn, simulated, f
         )
         verdicts.append(detector.judge(pose, simulated, patience=2.0))
     assert next((number for number, why in enumerate(verdicts) if why), None) == frozen_at
+
+
+def test_a_repeated_stamp_is_frozen_even_in_a_simulator_that_stands():
+    detector = FreezeDetector()
+    for seconds in range(3):
+        detector.see(frames()[0], 7, seconds)
+    assert "and its stamp" in detector.judge(np.eye(4), simulated=True, patience=2.0)

@@ -1,5 +1,6 @@
 """The parts of the nodes that need no ROS."""
 
+import re
 import threading
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from roadseg_ros import topic_names
 from roadseg_ros.adaptation.adapter import Adapter
 from roadseg_ros.adaptation.store import Store
 from roadseg_ros.model.model import Model
-from roadseg_ros.nodes import reference, settings, tuning
+from roadseg_ros.nodes import reference, rviz, settings, tuning
 from roadseg_ros.nodes.support.worker import Worker
 
 CHECKOUT = Path(__file__).parents[1]
@@ -29,11 +30,45 @@ def test_the_parameter_file_gives_each_default_with_its_type():
     assert repr(values) == repr([(spec.name, spec.default) for spec in specs])
 
 
-def test_rviz_shows_the_overlay_and_the_grid_in_the_grids_frame():
-    view = yaml.safe_load((CHECKOUT / "config/roadseg.rviz").read_text())["Visualization Manager"]
-    shown = {display["Topic"]["Value"] for display in view["Displays"] if "Topic" in display}
-    assert shown == {topic_names.OVERLAY, topic_names.GRID}
-    assert view["Global Options"]["Fixed Frame"] == settings.GroundSettings().grid_frame
+def test_rviz_gets_a_copy_of_the_view_in_the_grids_frame(tmp_path):
+    rviz.write_view(CHECKOUT / "config/roadseg.rviz", "/yes: no", tmp_path / "copy.rviz")
+    view = yaml.safe_load((tmp_path / "copy.rviz").read_text())["Visualization Manager"]
+    shown = {
+        each["Topic"]["Value"]: each["Enabled"] for each in view["Displays"] if "Topic" in each
+    }
+    assert shown == {
+        topic_names.DASHBOARD: True,
+        topic_names.GROUND: True,
+        topic_names.COSTMAP: False,
+    }
+    assert view["Global Options"]["Fixed Frame"] == "yes: no"
+
+
+@pytest.mark.parametrize(
+    ("section", "applies"),
+    [
+        ("/**: {%s}", True),
+        ("/**/segmenter_node: {%s}", True),
+        ("/*/segmenter_node: {%s}", True),
+        ("front: {segmenter_node: {%s}}", True),
+        ("segmenter_node: {%s}", False),
+        ("/rear/segmenter_node: {%s}", False),
+        ("/**/adapter_node: {%s}", False),
+        ("/**: {%s", False),
+    ],
+)
+def test_rviz_finds_the_grids_frame_in_a_parameter_file(tmp_path, section, applies):
+    (tmp_path / "own.yaml").write_text(section % "ros__parameters: {grid_frame: floor}")
+    found = rviz.find_grid_frame([tmp_path / "own.yaml"], "/front/segmenter_node")
+    assert found == ("floor" if applies else "base_footprint")
+
+
+def test_nav2s_file_names_our_topics_and_parameters():
+    text = (CHECKOUT / "config/nav2.yaml").read_text()
+    named = set(re.findall(r"topic: /(segmentation\S*)", text))
+    assert named == {topic_names.COSTMAP, topic_names.SCAN, topic_names.OBSTACLES}
+    for name, value in yaml.safe_load(text)["segmenter_node"]["ros__parameters"].items():
+        settings.BY_NAME[name].check(value)
 
 
 @pytest.mark.parametrize(

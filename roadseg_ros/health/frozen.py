@@ -18,10 +18,12 @@ class FreezeDetector:
         self._rows = b""
         self._since = self._seconds = 0.0
         self._pose: np.ndarray | None = None  # Where the frame was first seen.
-        self.repeats = self.moved = False
+        self._stamp_ns: int | None = None
+        self.repeats = self.moved = self._same_stamp = False
 
-    def see(self, frame: np.ndarray, seconds: float) -> None:
-        """Note a frame and its time."""
+    def see(self, frame: np.ndarray, stamp_ns: int, seconds: float) -> None:
+        """Note a frame. `seconds` go on even if the stamps do not."""
+        self._same_stamp, self._stamp_ns = stamp_ns == self._stamp_ns, stamp_ns
         rows = frame[:: max(len(frame) // _SAMPLED, 1)].tobytes()
         self.repeats, self._rows, self._seconds = rows == self._rows, rows, seconds
         if not self.repeats:
@@ -38,6 +40,8 @@ class FreezeDetector:
         age = self._seconds - self._since
         if self.moved and age >= min(_DOUBLING, patience):
             return "the camera is frozen: it repeats one frame while the vehicle moves"
+        if self._same_stamp and age >= patience:  # Its pose stands still too, and proves nothing.
+            return "the camera is frozen: it repeats one frame and its stamp"
         if pose is None and not simulated and age >= patience:
             return (
                 "the camera is frozen: it repeats one frame "

@@ -39,7 +39,7 @@ class CameraSettings(Group):
         live=True,
     )
     stale_after: float = setting(
-        2.0, "Seconds without a frame after which the camera is stale", 0.1, 3600.0, live=True
+        2.0, "Seconds without a new frame or pose before all is unknown", 0.1, 3600.0, live=True
     )
 
 

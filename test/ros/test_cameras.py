@@ -223,10 +223,12 @@ def test_the_grid_and_camera_info_of_a_scene_of_known_geometry(solo, qos):
     info = CameraInfo(width=scene.WIDTH, height=scene.HEIGHT, distortion_model="plumb_bob")
     info.k = [scene.FOCAL, 0.0, 320.0, 0.0, scene.FOCAL, scene.HORIZON - 0.5, 0.0, 0.0, 1.0]
 
+    rng = np.random.default_rng(0)
+
     def send():
         if qos is not topics.LATCHED:
             calibration.publish(info)
-        solo.send_frame(picture())
+        solo.send_frame(picture() ^ rng.integers(0, 2, picture().shape, np.uint8))  # Not frozen.
 
     with (
         solo.tuned(camera_height=(scene.CAMERA_HEIGHT, 0.0)),

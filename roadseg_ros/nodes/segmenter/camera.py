@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from typing import Any
 
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from std_msgs.msg import Header
 
 from roadseg_ros import topic_names
+from roadseg_ros.errors import InputError
+from roadseg_ros.geometry.lens import Lens
 from roadseg_ros.nodes.support.follower import Follower
+from roadseg_ros.nodes.support.polled import Polled
 from roadseg_ros.nodes.tuning import PROFILE
 
 _IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
+_INFO_PERIOD = 0.25  # Seconds.
 
 
 class Camera:
@@ -28,7 +34,9 @@ class Camera:
         if self.info_topic == node.resolve_topic_name(topic_names.CAMERA_INFO, only_expand=True):
             self.info_topic = f"{self.base.rpartition('/')[0]}/{topic_names.CAMERA_INFO}"
         self.frames = Follower(node, on_frame)
-        self._infos = Follower(node, self._on_info)
+        self._polled, self._polled_at = Polled(node), 0.0
+        self._infos = Follower(node, self._on_info, self._polled)
+        self._lens: Lens | None = None
         self._kind: type = Image
 
     def connect(self, transport: str, wants_info: bool) -> None:
@@ -42,13 +50,26 @@ class Camera:
         self.frames.follow(self.topic, self._kind)
         if wants_info:
             self._infos.follow(self.info_topic, CameraInfo, take_latched=True)
-        else:  # Each message would wake the executor, which costs as much as a part of a frame.
+        else:
             self._infos.close()
             self.info = None
 
     def close(self) -> None:
         self.frames.close()
         self._infos.close()
+
+    def read_info(self, at_once: bool) -> None:
+        """Bring `info` up to date. It seldom changes and is slow to read, so not every time."""
+        if at_once or self.info is None or time.monotonic() - self._polled_at > _INFO_PERIOD:
+            self._polled_at = time.monotonic()
+            self._polled.poll()
+
+    def calibration(self, header: Header) -> tuple[Lens, str]:
+        """The lens, and the name of its frame in TF. Raises InputError."""
+        if self.info is None:
+            raise InputError(f"waiting for {self.info_topic}")
+        self._lens = self._lens or Lens.from_info(self.info, self.base)
+        return self._lens, header.frame_id or self.info.header.frame_id
 
     def explain_silence(self) -> str:
         if self.frames.publishers:
@@ -76,4 +97,4 @@ class Camera:
         return None
 
     def _on_info(self, message: CameraInfo, _: dict[str, Any]) -> None:
-        self.info = message
+        self.info, self._lens = message, None

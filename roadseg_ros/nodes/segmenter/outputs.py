@@ -1,22 +1,16 @@
-"""All that the segmenter publishes about a frame. Outputs cost nothing until subscribed."""
+"""The images that the segmenter publishes for a frame. They cost nothing until subscribed."""
 
 from __future__ import annotations
 
 import copy
-import math
-from functools import lru_cache
 
 import numpy as np
-from nav_msgs.msg import OccupancyGrid
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
 from roadseg_ros import topic_names
 from roadseg_ros.classes import UNKNOWN, Classes
-from roadseg_ros.errors import InputError
 from roadseg_ros.frame.paint import colorize, overlay
-from roadseg_ros.geometry.ground import GroundGrid, GroundSettings
-from roadseg_ros.geometry.lens import Lens
 from roadseg_ros.nodes.segmenter.camera import Camera
 from roadseg_ros.nodes.support import topics
 from roadseg_ros.nodes.support.managed import ManagedNode
@@ -27,8 +21,6 @@ try:
 except ImportError:
     LabelInfo = None
 
-_ground_grid = lru_cache(maxsize=1)(GroundGrid)
-
 
 class Outputs:
     def __init__(self, node: ManagedNode) -> None:
@@ -37,7 +29,6 @@ class Outputs:
         self._color = node.advertise(Image, topic_names.COLOR)
         self._overlay = node.advertise(Image, topic_names.OVERLAY)
         self._info = node.advertise(CameraInfo, topic_names.MASK_INFO)
-        self._grid = node.advertise(OccupancyGrid, topic_names.GRID)
         self._label_info = LabelInfo and node.advertise(
             LabelInfo, topic_names.LABEL_INFO, topics.LATCHED
         )
@@ -48,11 +39,7 @@ class Outputs:
 
     @property
     def wants_info(self) -> bool:
-        return bool(self._info.get_subscription_count()) or self.wants_grid
-
-    @property
-    def wants_grid(self) -> bool:
-        return bool(self._grid.get_subscription_count())
+        return bool(self._info.get_subscription_count())
 
     def publish_classes(self, classes: Classes) -> None:
         if self._label_info:
@@ -77,29 +64,3 @@ class Outputs:
             info = copy.copy(camera.info)
             info.header = header
             self._info.publish(info)
-
-    def publish_grid(
-        self,
-        header: Header,
-        labels: np.ndarray,
-        classes: Classes,
-        camera: Camera,
-        ground: GroundSettings,
-        rotation: int,
-    ) -> None:
-        """Raises InputError, which says what is missing."""
-        if not classes.drivable:
-            raise InputError("the model has no drivable class: train it with --drivable")
-        if camera.info is None:
-            raise InputError(f"waiting for {camera.info_topic}")
-        lens = Lens.from_info(camera.info, camera.base)
-        cells = _ground_grid(lens, ground, labels.shape, rotation).occupancy(labels, classes)
-        message = OccupancyGrid(header=Header(stamp=header.stamp, frame_id=ground.grid_frame))
-        message.info.map_load_time = header.stamp
-        message.info.resolution = float(ground.grid_resolution)
-        message.info.height, message.info.width = cells.shape
-        pose, (x, y, yaw) = message.info.origin, ground.origin
-        pose.position.x, pose.position.y = float(x), float(y)
-        pose.orientation.z, pose.orientation.w = math.sin(yaw / 2), math.cos(yaw / 2)
-        message.data.frombytes(cells.tobytes())
-        self._grid.publish(message)

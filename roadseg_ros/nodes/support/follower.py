@@ -10,6 +10,8 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
+from roadseg_ros.nodes.support.polled import Polled
+
 
 class Follower:
     """A subscription to the newest message, which matches its publishers' quality of service.
@@ -17,8 +19,13 @@ class Follower:
     Best effort would connect to all of them, but it loses large frames that reliable does not.
     """
 
-    def __init__(self, node: Node, callback: Callable[[Any, dict[str, Any]], None]) -> None:
-        self._node, self._callback = node, callback
+    def __init__(
+        self,
+        node: Node,
+        callback: Callable[[Any, dict[str, Any]], None],
+        group: Polled | None = None,
+    ) -> None:
+        self._node, self._callback, self._group = node, callback, group
         self._subscription: Subscription | None = None
         self._key: tuple[Any, ...] = ()
         self.publishers = 0
@@ -42,9 +49,11 @@ class Follower:
             durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
         )
         # Humble's rclpy passes no message info.
-        with_info = hasattr(Subscription, "CallbackType")
+        with_info = hasattr(Subscription, "CallbackType") and not self._group
         callback: Any = self._callback if with_info else lambda message: self._callback(message, {})
-        subscribe = partial(self._node.create_subscription, kind, topic, callback, qos)
+        subscribe = partial(
+            self._node.create_subscription, kind, topic, callback, qos, callback_group=self._group
+        )
         events = SubscriptionEventCallbacks(message_lost=self._on_lost, use_default_callbacks=False)
         try:
             self._subscription = subscribe(event_callbacks=events)

@@ -106,6 +106,10 @@ class ManagedNode(LifecycleNode):
         no_events = PublisherEventCallbacks(use_default_callbacks=False)
         return self.create_lifecycle_publisher(kind, topic, qos, event_callbacks=no_events)
 
+    @property
+    def diagnostics_wanted(self) -> bool:
+        return bool(self._diagnostics.get_subscription_count())
+
     def call_soon(self, function: Callable[..., Any], *arguments: Any) -> None:
         """From any thread: have the executor's thread make a call, after earlier ones."""
         if self.executor is not None:

@@ -11,6 +11,7 @@ from rclpy.subscription import Subscription
 
 from roadseg_ros import topic_names
 from roadseg_ros.geometry.poses import Poses
+from roadseg_ros.nodes.support.polled import Polled
 
 try:
     from tf2_msgs.msg import TFMessage
@@ -27,9 +28,9 @@ class PoseListener:
 
     has_tf = TFMessage is not None
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, group: Polled | None = None) -> None:
         self.poses = Poses()
-        self._node = node
+        self._node, self._group = node, group
         self._subscriptions: list[Subscription] = []
 
     def open(self) -> None:
@@ -48,7 +49,7 @@ class PoseListener:
                 ),
             ]
         self._subscriptions = [
-            self._node.create_subscription(kind, topic, take, qos)
+            self._node.create_subscription(kind, topic, take, qos, callback_group=self._group)
             for kind, topic, take, qos in inputs
         ]
 
