@@ -7,8 +7,13 @@ import pytest
 from recordings import street, write_video
 
 from roadseg_ros.classes import BACKGROUND, ROAD, SKY
+from roadseg_ros.demo import scene
 from roadseg_ros.demo.drives import open_drive, rendered
 from roadseg_ros.errors import InputError
+from roadseg_ros.geometry import rigid
+from roadseg_ros.geometry.mount import find_mount
+from roadseg_ros.geometry.projection import Framing, Projection
+from roadseg_ros.settings import MountSettings
 
 
 def demo(*arguments):
@@ -22,21 +27,40 @@ def frame_count(path):
 
 
 def test_the_rendered_drive_is_repeatable_and_its_ground_and_light_change():
-    shots = list(rendered(4).shots)
-    assert [shot.stretch for shot in shots] == ["asphalt", "red earth", "autumn leaves", "dusk"]
-    assert np.array_equal(shots[3].image, list(rendered(4).shots)[3].image)
+    shots = list(rendered(6).shots)
+    assert [shot.stretch for shot in shots] == [
+        "asphalt",
+        "red earth",
+        *["grass track"] * 3,
+        "dusk",
+    ]
+    assert np.array_equal(shots[3].image, list(rendered(6).shots)[3].image)
     for shot in shots:
         assert set(np.unique(shot.truth)) == {BACKGROUND, ROAD, SKY}
         assert shot.truth[-1, 320] == ROAD
     colors = [shot.image[shot.truth == ROAD].mean(axis=0) for shot in shots]
     assert np.ptp(colors[0]) < 15 < np.ptp(colors[1])
-    assert shots[3].image.mean() < 0.7 * shots[0].image.mean()
+    assert shots[5].image.mean() < 0.7 * shots[0].image.mean()
+
+
+def test_the_rendered_poses_lead_along_the_rendered_lane():
+    mount = find_mount(MountSettings(camera_height=scene.CAMERA_HEIGHT), 0, None, "", 0)
+    framing = Framing.of_frame(scene.LENS, (scene.HEIGHT, scene.WIDTH))
+    for start in 0, 70, 150:
+        now, later = (
+            rigid.from_quaternion(p[:3], p[3:]) for p in map(scene.pose_at, (start, start + 15))
+        )
+        across = rigid.apply(later, np.array([[0, y, 0] for y in (4.1, 3.7, -1.9, -2.3)]))
+        x, y = Projection(framing, now @ mount).to_pixels(across)[0].round().astype(int).T
+        truth = scene.Scene().render(start, scene.LOOKS[0])[1]
+        assert truth[y, x].tolist() == [BACKGROUND, ROAD, ROAD, BACKGROUND]
 
 
 def test_the_demo_adapts_through_the_real_nodes(tmp_path):
     result = demo("-o", tmp_path, "--frames=40", "--batch=2", "--particles=2")
     assert result.returncode == 0, result.stderr
     assert "SYNTHETIC drive: 40 frames" in result.stdout
+    assert "driven path: in use" in result.stdout
     assert " 0 new models" not in result.stdout
     assert frame_count(tmp_path / "comparison.mp4") == 40
     assert cv2.imread(str(tmp_path / "error.png")).std() > 0

@@ -1,6 +1,7 @@
 """Run both nodes on a drive, and leave a video of frozen beside adapted labels, and a plot.
 
-Without INPUT the drive is rendered: asphalt, then changing ground and light.
+Without INPUT the drive is rendered: asphalt, then changing ground and light, with a grass track
+that the model learns from the rendered odometry.
 """
 
 from __future__ import annotations

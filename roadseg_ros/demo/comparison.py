@@ -19,20 +19,26 @@ from roadseg_ros.frame.example import Example
 from roadseg_ros.io.writers.video import VideoWriter
 from roadseg_ros.nodes.harness.client import Client, ros_node
 from roadseg_ros.nodes.harness.graph import NodeProcess, stay_on_this_computer
+from roadseg_ros.nodes.harness.odometer import Odometer
 from roadseg_ros.segmenter import Segmenter
 from roadseg_ros.settings import AdaptSettings, ViewSettings
 
 
 @contextmanager
 def running_nodes(
-    model: str, view: ViewSettings, adapt: AdaptSettings, logs: Path
+    model: str, view: ViewSettings, adapt: AdaptSettings, camera_height: float, logs: Path
 ) -> Iterator[Client]:
     """Both nodes, kept to this computer and to a namespace of their own, and saving no state."""
     stay_on_this_computer()
     namespace = f"/roadseg_demo_{uuid.uuid4().hex[:8]}"
     # The drive waits for the adapter, so nothing is gained if it yields the CPU.
     parameters = {"model": model, "diagnostics_period": 0.1, "persist": False, "niceness": 0}
-    parameters |= {"stale_after": 600.0, **asdict(view), **asdict(adapt)}
+    parameters |= {
+        "stale_after": 600.0,
+        "camera_height": camera_height,
+        **asdict(view),
+        **asdict(adapt),
+    }
     with ros_node("demo", namespace) as node, ExitStack() as processes:
         client = Client(node)
         for name in ("segmenter_node", "adapter_node"):
@@ -59,17 +65,21 @@ def compare(
     between_stops = max(round((1 if adapt.taught else 5) * drive.rate / adapt.keyframe_rate), 1)
     output.mkdir(parents=True, exist_ok=True)
     with (
-        running_nodes(model, view, adapt, output) as client,
+        running_nodes(model, view, adapt, drive.camera_height, output) as client,
         VideoWriter(video_path, drive.rate) as video,
     ):
         print("Starting both nodes. A first start compiles their kernels, which takes a minute.")
         frozen.warm_up()
         client.wait_for_nodes()
+        odometer = drive.lens and Odometer(client, drive.lens)
         for number, shot in enumerate(progress(drive.shots, "driving", drive.count)):
             if number % between_stops == 0:
                 generation = client.wait_for_adapter()
             before = frozen.segment_next(shot.image).labels
-            after = client.label(shot.image, round((1 + number / drive.rate) * 1e9))
+            stamp_ns = round((1 + number / drive.rate) * 1e9)
+            if odometer and shot.pose:
+                odometer.publish(shot.pose, stamp_ns)
+            after = client.label(shot.image, stamp_ns)
             if scored and shot.truth is not None:
                 for name, labels in (("frozen", before), ("adapted", after)):
                     confusion = Confusion(len(frozen.classes))
@@ -91,5 +101,6 @@ def compare(
         f"{drive.title}: {len(generations)} frames, {generation} new models\n"
         f"keyframes: {client.adapter['keyframes_received']}, of which "
         f"{client.adapter['keyframes_skipped']} had nothing new; a model takes {adapt.batch}\n"
+        f"driven path: {client.adapter['source_driven_path']}\n"
         f"{measure}: {means}\n{video_path}\n{plot_path}"
     )

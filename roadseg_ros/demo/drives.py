@@ -12,13 +12,15 @@ from pathlib import Path
 import numpy as np
 
 from roadseg_ros.classes import ROAD_SCENE, Classes
-from roadseg_ros.demo.scene import Scene, look_at
+from roadseg_ros.demo.scene import CAMERA_HEIGHT, GRASS_TRACK, LENS, LOOKS, Scene, look_at, pose_at
 from roadseg_ros.errors import InputError
+from roadseg_ros.geometry.lens import Lens
 from roadseg_ros.io.datasets.dataset import Dataset
 from roadseg_ros.io.frames.folder import FolderSource
 from roadseg_ros.io.frames.opening import open_source
 
 _RENDERED_FRAMES, _RENDERED_RATE, _METRES_A_FRAME = 600, 10.0, 0.8
+_STRETCHES = (*LOOKS[:2], GRASS_TRACK, GRASS_TRACK, GRASS_TRACK, LOOKS[3])
 _PICTURE_RATE = 2.0  # Pictures in a folder are seldom from one moment, so each may be a keyframe.
 
 
@@ -27,6 +29,7 @@ class Shot:
     image: np.ndarray
     truth: np.ndarray | None = None  # Only ever scored against.
     stretch: str = ""
+    pose: tuple[float, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -36,16 +39,19 @@ class Drive:
     count: int | None
     rate: float
     classes: Classes | None = None  # Of the true labels, where there are any.
+    lens: Lens | None = None
+    camera_height: float = 0.0
 
 
 def rendered(count: int) -> Drive:
     def shots() -> Iterator[Shot]:
         scene = Scene()
         for number in range(count):
-            look = look_at(number / count)
-            yield Shot(*scene.render(number * _METRES_A_FRAME, look), look.name)
+            look = look_at(number / count, _STRETCHES)
+            travelled = number * _METRES_A_FRAME
+            yield Shot(*scene.render(travelled, look), look.name, pose_at(travelled))
 
-    return Drive("SYNTHETIC drive", shots(), count, _RENDERED_RATE, ROAD_SCENE)
+    return Drive("SYNTHETIC drive", shots(), count, _RENDERED_RATE, ROAD_SCENE, LENS, CAMERA_HEIGHT)
 
 
 @contextmanager

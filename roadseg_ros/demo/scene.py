@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
 import numpy as np
 
 from roadseg_ros.classes import BACKGROUND, ROAD, SKY
+from roadseg_ros.geometry import rigid
+from roadseg_ros.geometry.lens import Lens
 
 WIDTH, HEIGHT = 640, 360
 FOCAL, HORIZON, CAMERA_HEIGHT = 480.0, 160, 1.5  # Pixels, a row, and metres. The camera is level.
-HALF_ROAD = 3.0
+LENS = Lens(WIDTH, HEIGHT, FOCAL, FOCAL, WIDTH / 2, HORIZON - 0.5)
+HALF_ROAD, _LANE = 3.0, 0.9  # The camera is this far right of the middle.
 _TREE_GAP, _TREE_RANGE, _BUSH_RANGE = 0.6, 130.0, 60.0
 Color = tuple[float, float, float]
 
@@ -42,12 +46,16 @@ LOOKS = (
     Look("dusk", (96, 108, 120), (56, 92, 84), (38, 66, 62), (116, 70, 58), (112, 150, 222),
          (0.56, 0.52, 0.62), grain=0.16),
 )  # fmt: skip
+# The bundled models take this for a meadow. Only driving on it shows that it is the way.
+GRASS_TRACK = replace(
+    LOOKS[0], name="grass track", road=(60, 165, 110), verge=(36, 70, 48), grain=0.3, paint=0.0
+)
 
 
-def look_at(share: float) -> Look:
+def look_at(share: float, looks: Sequence[Look] = LOOKS) -> Look:
     """The look at a share of the way. Each turns into the next over the end of its stretch."""
-    index, within = divmod(min(share, 0.9999) * len(LOOKS), 1)
-    this, following = LOOKS[int(index)], LOOKS[min(int(index) + 1, len(LOOKS) - 1)]
+    index, within = divmod(min(share, 0.9999) * len(looks), 1)
+    this, following = looks[int(index)], looks[min(int(index) + 1, len(looks) - 1)]
     blend = max(within - 0.85, 0) / 0.15
     mixed: dict[str, Any] = {
         key: _floats(value) * (1 - blend) + _floats(getattr(following, key)) * blend
@@ -60,6 +68,12 @@ def look_at(share: float) -> Look:
 def _middle(along: np.ndarray | float) -> np.ndarray:
     """Metres by which the road's middle lies to the right, at a distance along the drive."""
     return 5 * np.sin(along / 47) + 2.5 * np.sin(along / 29 + 1)
+
+
+def pose_at(travelled: float) -> tuple[float, ...]:
+    """The x, y, z, qx, qy, qz and qw of the ground below the camera, as odometry gives them."""
+    yaw = -float(np.arctan(_middle(travelled + 1) - _middle(travelled)))
+    return travelled, -float(_middle(travelled)) - _LANE, 0.0, *rigid.quaternion(0, 0, yaw)
 
 
 class Scene:
@@ -93,7 +107,7 @@ class Scene:
     def _across(self, along: np.ndarray | float, travelled: float) -> np.ndarray:
         """Where the road's middle lies for a camera that follows the right lane."""
         heading = _middle(travelled + 1) - _middle(travelled)
-        return _middle(along) - _middle(travelled) - heading * (along - travelled) - 0.9
+        return _middle(along) - _middle(travelled) - heading * (along - travelled) - _LANE
 
     def _sky(self, picture: np.ndarray, labels: np.ndarray, travelled: float, look: Look) -> None:
         pan = FOCAL * (_middle(travelled + 1) - _middle(travelled))
