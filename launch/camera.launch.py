@@ -19,11 +19,14 @@ from roadseg_ros.nodes import rviz, settings, tuning
 from roadseg_ros.nodes.support.process import BAD_SETTINGS
 
 CONFIG = Path(get_package_share_directory("roadseg_ros"), "config")
+INPUTS = (topic_names.IMAGE, topic_names.ODOM, topic_names.POINTS)  # Each is an argument too.
 
 
 def generate_launch_description():
     arguments = [
         ("image", topic_names.IMAGE, "The camera's topic"),
+        ("odom", topic_names.ODOM, "The odometry's topic, for a vehicle without TF"),
+        ("points", topic_names.POINTS, "The topic of a lidar or depth camera"),
         ("namespace", "", "One for each camera"),
         ("params_file", "", "A parameter file, such as a copy of config/params.yaml"),
         ("nodes", "both", "both, or segmenter or adapter where they are on two computers"),
@@ -82,7 +85,7 @@ def start(context):
                     name=f"{name}_node",
                     namespace=given["namespace"],
                     parameters=[*files, shared | values],
-                    remappings=[(topic_names.IMAGE, given["image"])],
+                    remappings=[(topic, given[topic]) for topic in INPUTS],
                     output="screen",
                     respawn=True,
                     respawn_delay=2.0,
