@@ -114,10 +114,8 @@ def _label(
     from roadseg_ros.io.writers.outputs import open_output
 
     problems: Counter[str] = Counter()
-    takers = {
-        **stream.sensors.takers,
-        CAMERA_INFO: partial(stream.add_camera_info, image_topic=camera),
-    }
+    takers = stream.sensors.takers
+    takers[CAMERA_INFO] = partial(stream.add_camera_info, image_topic=camera)
 
     def process(frame: Frame) -> Segmentation:
         for name, message in frame.sensed:

@@ -14,8 +14,8 @@ def ladder(path: np.ndarray, width: float, across: int) -> np.ndarray:
     steps = np.arange(len(path))
     along = np.linspace(0, steps[-1], _RUNGS_A_STEP * len(path))
     middle = np.array([np.interp(along, steps, axis) for axis in path.T]).T
-    left = np.cross((0, 0, 1), np.gradient(middle, axis=0))
-    left /= np.linalg.norm(left, axis=1, keepdims=True) + 1e-12
+    left = np.cross((0.0, 0.0, 1.0), np.gradient(middle, axis=0))
+    left = left / (np.linalg.norm(left, axis=1, keepdims=True) + 1e-12)
     return middle[:, None] + left[:, None] * np.linspace(-width / 2, width / 2, across)[:, None]
 
 
