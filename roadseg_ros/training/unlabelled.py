@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from roadseg_ros.adaptation.observation import Observation
@@ -14,6 +15,8 @@ from roadseg_ros.adaptation.sources.driven_path import DrivenPath
 from roadseg_ros.adaptation.sources.range import Range
 from roadseg_ros.adaptation.sources.sensor import SensorSource
 from roadseg_ros.classes import UNKNOWN, Classes, Role
+from roadseg_ros.features.learned import LearnedFeatures
+from roadseg_ros.features.network import OBSTACLE
 from roadseg_ros.frame.example import Example
 from roadseg_ros.frame.keyframe import Keyframe
 from roadseg_ros.frame.picture import CELL, Picture, at_cells
@@ -63,11 +66,20 @@ def label_frames(
     head = fit_head(embed, taught, classes, progress)
     teacher = Teacher(replace(draft, teacher_head=head), lambda: embed)
     for seen, labels in zip(progress(batch, "DINOv2"), sensed):
-        own = draft.predictor.classifier.predict(draft.predictor.features.compute(seen.picture))
+        own = draft.predictor.classifier.predict(seen.features)
         belief = replace(seen, prior=teacher.votes(seen.picture)).posterior(own, 1)
-        sure = (labels == UNKNOWN) & seen.valid & (belief.max(axis=0) > _SURE)
-        labels[sure] = belief.argmax(axis=0)[sure]
+        guess = np.where(belief.max(axis=0) > _SURE, belief.argmax(axis=0), UNKNOWN)
+        # DINOv2's patches are coarse, and would let the ground creep up wheels and legs.
+        guess[classes.where(Role.DRIVABLE, guess) & _near_obstacles(draft, seen, own)] = UNKNOWN
+        np.copyto(labels, guess, "unsafe", (labels == UNKNOWN) & seen.valid)
     return Guesses(_as_examples(batch, sensed, classes), sources)
+
+
+def _near_obstacles(draft: Model, seen: Observation, votes: np.ndarray) -> np.ndarray:
+    found = draft.classes.where(Role.OBSTACLE, votes.argmax(axis=0))
+    if isinstance(draft.predictor.features, LearnedFeatures):
+        found |= seen.features[..., OBSTACLE] > 128
+    return cv2.dilate(found.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
 
 
 def _observe(predictor: Predictor, keyframe: Keyframe) -> Observation | None:
