@@ -90,7 +90,7 @@ def test_the_track_is_marked_through_a_bend_and_nothing_else():
 def test_all_drivable_classes_get_the_same_odds_and_the_rest_none():
     classes = Classes(("a", "b", "c"), ((0, 0, 0),) * 3, ("drivable", "other", "drivable"))
     ready, _ = drive(lambda t: (4 * t,), 4)
-    source = DrivenPath(SimpleNamespace(classes=classes, features=None), 0.5)
+    source = DrivenPath(SimpleNamespace(classes=classes, features=ColorFeatures()), 0.5)
     said = odds(source, [ready[1], Keyframe(ready[1].bgr, ALL)])
     assert set(np.unique(said[0, 0])) == {1, 100} and (said[0, 0] == said[0, 2]).all()
     assert (said[0, 1] == 1).all() and (said[1] == 1).all()
