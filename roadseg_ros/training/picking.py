@@ -11,8 +11,6 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.metrics import pairwise_distances_argmin_min
 
-from roadseg_ros.features.learned import LearnedFeatures
-from roadseg_ros.features.network import OBSTACLE
 from roadseg_ros.frame.picture import Picture
 from roadseg_ros.model.predictor import Predictor
 from roadseg_ros.support.sampling import draw_systematically
@@ -54,8 +52,8 @@ def _look_at(predictor: Predictor, bgr: np.ndarray) -> tuple[np.ndarray, np.ndar
     cells = features[::2, ::2].reshape(-1, features.shape[2])
     votes = predictor.classifier.predict(features)[:, ::2, ::2].reshape(-1, len(cells))
     kinds = votes.argmax(axis=0)
-    if isinstance(predictor.features, LearnedFeatures):
-        kinds[cells[:, OBSTACLE] > 128] = len(votes)  # Obstacles are rare, and matter most.
+    if (obstacles := predictor.features.find_obstacles(features)) is not None:
+        kinds[obstacles[::2, ::2].ravel()] = len(votes)  # They are rare, and matter most.
     return cells, kinds, (1 - votes.max(axis=0)).clip(0)
 
 

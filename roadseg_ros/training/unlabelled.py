@@ -9,14 +9,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from roadseg_ros.adaptation.measurements import gather_measured
 from roadseg_ros.adaptation.observation import Observation
+from roadseg_ros.adaptation.pseudo_labels import believe_posterior
 from roadseg_ros.adaptation.sources.dinov2 import Embed, Teacher, fit_head
 from roadseg_ros.adaptation.sources.driven_path import DrivenPath
 from roadseg_ros.adaptation.sources.range import Range
 from roadseg_ros.adaptation.sources.sensor import SensorSource
 from roadseg_ros.classes import UNKNOWN, Classes, Role
-from roadseg_ros.features.learned import LearnedFeatures
-from roadseg_ros.features.network import OBSTACLE
 from roadseg_ros.frame.example import Example
 from roadseg_ros.frame.keyframe import Keyframe
 from roadseg_ros.frame.picture import CELL, Picture, at_cells
@@ -77,8 +77,8 @@ def label_frames(
 
 def _near_obstacles(draft: Model, seen: Observation, votes: np.ndarray) -> np.ndarray:
     found = draft.classes.where(Role.OBSTACLE, votes.argmax(axis=0))
-    if isinstance(draft.predictor.features, LearnedFeatures):
-        found |= seen.features[..., OBSTACLE] > 128
+    if (cells := draft.predictor.features.find_obstacles(seen.features)) is not None:
+        found |= cells
     return cv2.dilate(found.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
 
 
@@ -96,13 +96,13 @@ def _ask_sensors(
     sources: Sequence[SensorSource], seen: Observation, classes: Classes
 ) -> np.ndarray:
     """Where the sensors say drivable or not, the likeliest such class."""
-    odds, rng = np.ones_like(seen.frozen), np.random.default_rng(0)
-    for source in sources:
-        odds *= source.evidence([seen], seen.frozen[None], {}, rng).odds[0]
-    odds[classes.sky] = odds.min(axis=0)
-    allowed = odds > 2 * odds.min(axis=0)
-    labels = (seen.posterior(seen.frozen, 0) * allowed).argmax(axis=0)
-    return np.where(allowed.any(axis=0), labels, UNKNOWN).astype(np.uint8)
+    rng = np.random.default_rng(0)
+    odds = [source.evidence([seen], seen.frozen[None], {}, rng).odds for source in sources]
+    if (measured := gather_measured(odds, classes)) is None:
+        return np.full(seen.valid.shape, UNKNOWN, np.uint8)
+    labels, _ = believe_posterior(replace(seen, measured=measured[0]), seen.frozen, 0, classes)
+    # A thin pole stands clear of the ground in a cell that mostly shows sky.
+    return np.where((measured[0] == 0) | classes.where(Role.SKY, labels), np.uint8(UNKNOWN), labels)
 
 
 def _as_examples(
