@@ -16,6 +16,7 @@ from roadseg_ros.model.predictor import Predictor
 from roadseg_ros.support.sampling import draw_systematically
 
 _PROBES = 2000
+_DOUBT_WEIGHT = 3  # So three probes in four are placed by doubt.
 _RAREST = 0.005  # A class of a few stray cells must not get as many probes as the others.
 
 
@@ -23,26 +24,32 @@ def pick_frames(
     predictor: Predictor, candidates: Sequence[np.ndarray], count: int,
     labelled: Sequence[np.ndarray] = (),
 ) -> list[int]:  # fmt: skip
-    """The places of up to `count` of the small pictures, best first, to add to `labelled` ones."""
+    """The places of up to `count` of the small pictures, to add to `labelled` ones."""
     if len(candidates) <= count:
         return list(range(len(candidates)))
     seen = (_look_at(predictor, bgr) for bgr in (*candidates, *labelled))
     cells, kinds, doubts = map(np.array, zip(*seen))
     homes, places = _draw_probes(kinds[: len(candidates)], doubts[: len(candidates)])
-    probes = cells[homes, places].astype(np.float32)
-    gaps = np.array([pairwise_distances_argmin_min(probes, c.astype(np.float32))[1] for c in cells])
+    # A tree can split on any feature, however little it varies on this site.
+    scale = 1 / (cells[:, ::7].std(axis=(0, 1), dtype=np.float32) + 1)
+    probes = cells[homes, places] * scale
+    gaps = np.array([pairwise_distances_argmin_min(probes, own * scale)[1] for own in cells])
     # A frame gets no credit for holding the very cell, or an oddity would always be picked.
     own = homes, np.arange(len(probes))
     gaps[own] = np.inf
     gaps[own] = gaps.min(axis=0)
     gaps, known = gaps[: len(candidates)], gaps[len(candidates) :]
-    nearest = np.vstack([gaps.max(axis=0), known]).min(axis=0)
+    return _cover(gaps, np.vstack([gaps.max(axis=0), known]).min(axis=0), count)
+
+
+def _cover(gaps: np.ndarray, start: np.ndarray, count: int) -> list[int]:
+    """The rows that narrow the gaps of `start` most. Each is chosen again, knowing the others."""
     chosen: list[int] = []
-    for _ in range(count):
-        left = np.minimum(gaps, nearest).sum(axis=1)
-        left[chosen] = np.inf
-        chosen.append(int(left.argmin()))
-        nearest = np.minimum(nearest, gaps[chosen[-1]])
+    for _ in range(2 * count):
+        others = chosen[1:] if len(chosen) == count else chosen
+        left = np.minimum(gaps, np.vstack([start, gaps[others]]).min(axis=0)).sum(axis=1)
+        left[others] = np.inf
+        chosen = [*others, int(left.argmin())]
     return chosen
 
 
@@ -60,6 +67,6 @@ def _look_at(predictor: Predictor, bgr: np.ndarray) -> tuple[np.ndarray, np.ndar
 def _draw_probes(kinds: np.ndarray, doubts: np.ndarray) -> tuple[np.ndarray, ...]:
     """The frame and the cell of each probe: as many of each class, and more of the doubtful."""
     shares = np.maximum(np.bincount(kinds.ravel()) / kinds.size, _RAREST)
-    weights = (1 + doubts / (doubts.mean() + 1e-6)) / shares[kinds]
+    weights = (1 + _DOUBT_WEIGHT * doubts / (doubts.mean() + 1e-6)) / shares[kinds]
     drawn = draw_systematically(weights.ravel(), _PROBES, np.random.default_rng(0))
     return np.unravel_index(drawn, kinds.shape)
