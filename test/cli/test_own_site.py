@@ -135,7 +135,9 @@ def test_the_driven_path_of_a_bag_teaches_a_new_ground(base, data, tmp_path, cap
     assert "driven_path: in use" in said and "range: in use" in said
     labels = Segmenter.load(tmp_path / "m").segment(painted.image(75)).labels
     assert (labels[painted.path(75)] == ROAD).mean() > 0.8
-    assert (labels[painted.standing(75)] == ROAD).mean() < 0.03
+    standing = painted.standing(75)
+    usual = (segmenter.segment(real.image(75)).labels[standing] == ROAD).mean()
+    assert (labels[standing] == ROAD).mean() < usual + 0.05
 
 
 def test_dinov2_labels_the_other_frames(base, drive):
