@@ -22,6 +22,9 @@ class PlaySettings(Group):
     rate: float = setting(0.0, "Frames a second; 0 is as recorded, or 10 for a folder", 0.0, 1000.0)
     loop: bool = setting(False, "Start again at the end")
     wait: bool = setting(True, "Start only once the topic has a subscriber")
+    sensors_to: str = setting(
+        "", "Also play a bag's CameraInfo, and under this prefix its TF, odometry and point clouds"
+    )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,10 +55,16 @@ def _play(path: Path, topic: str | None, settings: PlaySettings) -> None:
     from roadseg_ros.io.frames.opening import open_source
     from roadseg_ros.nodes.harness.client import ros_node
     from roadseg_ros.nodes.harness.player import Player, timed
+    from roadseg_ros.nodes.harness.sensor_player import SensorPlayer
 
     with open_source(path, topic) as source, ros_node("roadseg_play", "/") as node:
         try:
             player = Player(node, settings.to)
+            sensors = None
+            if settings.sensors_to:
+                sensors = SensorPlayer(
+                    node, settings.to, settings.sensors_to, source.read_sensors()
+                )
         except InvalidTopicNameException as error:
             raise InputError(str(error)) from error
         if settings.wait:
@@ -64,6 +73,6 @@ def _play(path: Path, topic: str | None, settings: PlaySettings) -> None:
             frames = timed(progress(source, "playing", source.count or None), source.rate)
             if settings.rate:
                 frames = ((frame, 1 / settings.rate) for frame, _ in frames)
-            player.play(frames, settings.speed)
+            player.play(frames, settings.speed, sensors)
             if not settings.loop:
                 return

@@ -13,6 +13,11 @@ from roadseg_ros.errors import InputError
 from roadseg_ros.topic_names import COMPRESSED_SUFFIX
 
 
+def is_rectified(image_topic: str) -> bool:
+    """Whether the topic is named like `image_rect`."""
+    return "rect" in image_topic.removesuffix(COMPRESSED_SUFFIX).rpartition("/")[2].split("_")
+
+
 @dataclass(frozen=True)
 class Lens:
     """A calibration for pictures of `width` x `height` pixels, in the terms of CameraInfo."""
@@ -39,13 +44,12 @@ class Lens:
 
     @classmethod
     def from_info(cls, info: Any, image_topic: str = "") -> Lens:
-        """From a CameraInfo of rclpy or rosbags. A topic named like `image_rect` is rectified.
+        """From a CameraInfo of rclpy or rosbags.
 
         K and D describe the raw picture and P the rectified one, both before any region is cut.
         """
         k, d, p = (getattr(info, name) for name in ("kdp" if hasattr(info, "k") else "KDP"))
-        name = image_topic.removesuffix(COMPRESSED_SUFFIX).rpartition("/")[2]
-        rectified = "rect" in name.split("_")
+        rectified = is_rectified(image_topic)
         matrix = np.reshape(p if rectified else k, (3, -1)).tolist()
         return cls(
             width=info.roi.width or info.width,

@@ -6,12 +6,15 @@ import sys
 from contextlib import contextmanager
 
 import pytest
+from nav_msgs.msg import OccupancyGrid
 from recordings import image_fields, write_bag, write_folder, write_video
 from rig import picture
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CompressedImage
+from sensor_msgs.msg import CompressedImage, PointCloud2
 
+from benchmarks.recorded_drives import RecordedDrive
 from roadseg_ros import topic_names
+from roadseg_ros.geometry.cloud import decode_points
 from roadseg_ros.nodes.harness.player import frame_message
 
 
@@ -97,3 +100,17 @@ def test_play_publishes_every_frame_and_ends(replay, tmp_path, kind):
     with play(replay, path, "--rate=3") as player:
         replay.wait_for(lambda: sum(stamp > 10**17 for stamp in replay.masks) == 3, "three masks")
         assert player.wait(60) == 0
+
+
+def test_play_can_bring_a_bags_sensors_to_the_costmap(rig, data, tmp_path):
+    pytest.importorskip("tf2_msgs.msg", reason="needs tf2_msgs")
+    bag = RecordedDrive("straight").write_bag(tmp_path / "drive", frames=25)
+    rig.start("segmenter", remappings=[f"/{name}:=replay/{name}" for name in ("tf", "tf_static")])
+    rig.wait_for_nodes(adapter=False)
+    with (
+        rig.listen(OccupancyGrid, topic_names.COSTMAP) as maps,
+        rig.listen(PointCloud2, "replay/points") as clouds,
+        play(rig, bag, "--loop", f"--sensors-to={rig.namespace}/replay"),
+    ):
+        rig.wait_for(lambda: clouds and maps and 0 in maps[-1].data, "free ground")
+    assert len(decode_points(clouds[0])) == 4000

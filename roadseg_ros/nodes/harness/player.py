@@ -13,6 +13,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from roadseg_ros.io.frames.base import Frame
+from roadseg_ros.nodes.harness.sensor_player import SensorPlayer
 from roadseg_ros.nodes.support import topics
 
 _LONGEST_GAP = 5.0  # Seconds. A longer hole in a recording is not sat through.
@@ -49,7 +50,12 @@ class Player:
         while not self._publisher.get_subscription_count():
             time.sleep(0.05)
 
-    def play(self, frames: Iterable[tuple[Frame, float]], speed: float) -> None:
+    def play(
+        self,
+        frames: Iterable[tuple[Frame, float]],
+        speed: float,
+        sensors: SensorPlayer | None = None,
+    ) -> None:
         due = time.monotonic()
         for frame, gap in frames:
             self._stamp += Duration(seconds=gap)
@@ -58,5 +64,7 @@ class Player:
             # After a hold-up, go on from here: a burst to catch up would only be dropped.
             due = max(due + gap / speed, time.monotonic())
             time.sleep(max(due - time.monotonic(), 0))
+            if sensors:
+                sensors.publish(frame.sensed)
             self._publisher.publish(message)
         self._publisher.wait_for_all_acked(Duration(seconds=3))
