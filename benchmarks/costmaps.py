@@ -19,6 +19,7 @@ import numpy as np
 from benchmarks.recorded_drives import RecordedDrive
 from benchmarks.tables import write_table
 from roadseg_ros import Model, Segmenter, ViewSettings
+from roadseg_ros.demo import scene
 from roadseg_ros.geometry import rigid
 from roadseg_ros.geometry.grid import Occupancy
 from roadseg_ros.geometry.ground import OCCUPIED, UNSEEN, GroundSettings
@@ -26,9 +27,11 @@ from roadseg_ros.geometry.lens import Lens
 from roadseg_ros.geometry.mapper import GroundMapper
 from roadseg_ros.geometry.poses import Poses
 from roadseg_ros.io.frames.opening import open_source
+from roadseg_ros.segmenter import Segmentation
 
 PAGE = Path(__file__).parents[1] / "docs" / "nav2.md"
-STILL = (0, 0, 0, 0, 0, 0, 1)
+STILL, LEVEL = (0, 0, 0, 0, 0, 0, 1), (-0.5, 0.5, -0.5, 0.5)  # A pose, and an optical frame's turn.
+RENDERED_LANE = 0.9  # Metres right of the middle.
 # The clips have no calibration or odometry. These follow from a lane 3.7 m wide, and the horizon.
 # Each has a lens, a height in metres and a crop for its bonnet. The vehicle goes straight on.
 HIGHWAYS = {
@@ -49,14 +52,18 @@ class Seen:
 
 
 def drive_through(
-    segmenter: Segmenter, lens: Lens, mount: tuple, shots: Iterable[tuple]
+    segmenter: Segmenter,
+    lens: Lens,
+    mount: tuple,
+    shots: Iterable[tuple],
+    truths: Iterator[Segmentation] | None = None,
 ) -> Iterator[Seen]:
-    """`shots` are seconds, a pose and a frame."""
+    """`shots` are seconds, a pose and a frame. `truths` take the place of the model's labels."""
     mapper = GroundMapper(GroundSettings(), segmenter.classes, poses := Poses())
     poses.add("base_footprint", "camera", None, mount)
     for seconds, pose, frame in shots:
         poses.add("odom", "base_footprint", stamp := round(seconds * 1e9), pose)
-        result = segmenter.segment_next(frame)
+        result = next(truths) if truths else segmenter.segment_next(frame)
         fan = mapper.layout(lens, "camera", stamp, segmenter.window(frame)).fan
         mapper.fuse(sweep := fan.sweep(result.labels, result.confidence, mapper.costs), stamp)
         pose, edge = mapper.pose(stamp), sweep.free_space()[1]
@@ -79,7 +86,16 @@ def highway(model: Model, name: str) -> Iterator[Seen]:
             (i / HIGHWAY_RATE, (i * HIGHWAY_SPEED / HIGHWAY_RATE, *STILL[1:]), frame.image)
             for i, frame in enumerate(source)
         )
-        yield from drive_through(segmenter, lens, (0, 0, height, -0.5, 0.5, -0.5, 0.5), shots)
+        yield from drive_through(segmenter, lens, (0, 0, height, *LEVEL), shots)
+
+
+def rendered(model: Model, frames: int, true_labels: bool) -> Iterator[Seen]:
+    road, metres = scene.Scene(), 0.8 * np.arange(frames)
+    pictures = [road.render(each, scene.LOOKS[0]) for each in metres]
+    shots = [(i / 10, scene.pose_at(metres[i]), frame) for i, (frame, _) in enumerate(pictures)]
+    truths = (Segmentation(labels, np.full_like(labels, 250)) for _, labels in pictures)
+    mount, segmenter = (0, 0, scene.CAMERA_HEIGHT, *LEVEL), Segmenter(model.predictor)
+    return drive_through(segmenter, scene.LENS, mount, shots, truths if true_labels else None)
 
 
 def places(occupancy: Occupancy, chosen: np.ndarray) -> np.ndarray:
@@ -117,9 +133,36 @@ def path_row(name: str, drive: Iterable[Seen], half_width: float) -> list[str]:
     return [name, len(drive), *(f"{np.mean(each):.1%}" for each in (lethal, known, marked))]
 
 
+def off_the_middle(points: np.ndarray) -> np.ndarray:
+    """Metres across the rendered road, for points in the odometry frame."""
+    lane = np.array([scene.pose_at(x)[1] for x in points[:, 0]])
+    return np.abs(points[:, 1] - lane - RENDERED_LANE)
+
+
+def edge_errors(drive: Iterable[Seen]) -> dict[str, list[float]]:
+    """How far from the rendered road's edges the free ground ends, up to 8 m ahead."""
+    errors: dict[str, list[float]] = {"costmap": [], "obstacles": []}
+    for seen in list(drive)[5:]:
+        passable = ((seen.costmap.cells >= 0) & (seen.costmap.cells < OCCUPIED)).view(np.uint8)
+        fronts = (seen.costmap.cells == OCCUPIED) & (cv2.dilate(passable, None) > 0)
+        for kind, points in ("costmap", places(seen.costmap, fronts)), ("obstacles", seen.edge):
+            ahead = points[:, 0] - seen.pose[0, 3]
+            errors[kind] += list(
+                off_the_middle(points[(ahead > 0) & (ahead < 8)]) - scene.HALF_ROAD
+            )
+    return errors
+
+
+def edge_rows(model: Model) -> Iterator[list[str]]:
+    for name, true_labels in ("True labels", True), ("The model's", False):
+        errors = edge_errors(rendered(model, 80, true_labels)).values()
+        spans = (np.percentile(each, [50, 1, 99]) for each in errors)
+        yield [name, *("{:+.2f} m ({:+.2f} to {:+.2f})".format(*span) for span in spans)]
+
+
 def lidar_rows(model: Model) -> list[list[str]]:
     """`drive-queue` has no poses and creeps, so the vehicle is taken to stand."""
-    drive, free, errors = RecordedDrive("queue"), [], []
+    drive, free, errors, at_the_edge = RecordedDrive("queue"), [], [], []
     for number, seen in enumerate(recorded(model, drive)):
         points = drive.points(number)
         standing = points[(points[:, 2] > 0.4) & (points[:, 2] < 2)]
@@ -127,14 +170,21 @@ def lidar_rows(model: Model) -> list[list[str]]:
         free += list((costs != UNSEEN) & (costs < 50))
         lethal = places(seen.costmap, seen.costmap.cells == OCCUPIED)
         ours, true = (p[np.abs(p[:, 1]) < HALF_PATH, 0].min(initial=99) for p in (lethal, standing))
-        if number >= 2:  # A car in the blind zone can only be shown at the edge of the view.
-            errors.append(min(ours, seen.far) - max(true, seen.near))
+        if number >= 2 and true > seen.near:
+            errors.append(min(ours, seen.far) - true)
+        elif number >= 2:
+            at_the_edge.append(ours < seen.near + 0.3)
     low, middle, high = np.percentile(errors, [5, 50, 95])
     return [
         ["Lidar points 0.4 to 2 m high on cells that cost under 50", f"{np.mean(free):.1%}"],
         [
-            "First lethal cell ahead less the lidar's range: median (5% to 95%)",
+            f"The car ahead is in view ({len(errors)} frames): first lethal cell less the lidar's "
+            "range, median (5% to 95%)",
             f"{middle:+.2f} m ({low:+.2f} to {high:+.2f})",
+        ],
+        [
+            f"It is in the blind zone ({len(at_the_edge)} frames): lethal within 0.3 m of the view",
+            f"{np.mean(at_the_edge):.0%}",
         ],
     ]
 
@@ -154,6 +204,9 @@ def main() -> None:
         header = ["Drive", "Frames", "Costmaps with a lethal cell on the path"]
         header += ["Next 10 m known to cost under 50", "Clouds with a point on the path"]
         write_table(PAGE, "path", header, rows)
+        write_table(
+            PAGE, "edges", ["Labels", "`costmap`", "`obstacles` and `scan`"], edge_rows(model)
+        )
         write_table(PAGE, "lidar", ["drive-queue", "Measured"], lidar_rows(model))
     if args.only != "accuracy":
         from benchmarks.ground_time import time_rows

@@ -19,6 +19,7 @@ from roadseg_ros.nodes.harness.graph import stay_on_this_computer
 from roadseg_ros.nodes.harness.player import frame_message
 from roadseg_ros.nodes.segmenter.node import SegmenterNode
 from roadseg_ros.nodes.support import topics
+from roadseg_ros.nodes.tuning import tune_this_process
 
 FRAME_RATE, METRES_A_FRAME, ROUNDS = 30, 0.3, 5
 KINDS = {
@@ -31,6 +32,7 @@ CASES = {
     "`scan` and `obstacles`": (topic_names.SCAN, topic_names.OBSTACLES),
     "`costmap`": (topic_names.COSTMAP,),
     "`grid`": (topic_names.GRID,),
+    "All but `grid`, as for Nav2": tuple(KINDS)[1:],
     "All four": tuple(KINDS),
 }
 
@@ -80,6 +82,7 @@ def time_rows(model_name: str) -> list[list[str]]:
     road = scene.Scene()
     frames = [road.render(i * METRES_A_FRAME, scene.LOOKS[0])[0] for i in range(24)]
     stay_on_this_computer()
+    tune_this_process()
     values = [f"model:={model_name}", f"camera_height:={scene.CAMERA_HEIGHT}"]
     arguments = [part for value in values for part in ("-p", value)]
     rclpy.init(args=["--ros-args", "-r", f"__ns:=/bench_{uuid.uuid4().hex[:8]}", *arguments])
@@ -88,9 +91,9 @@ def time_rows(model_name: str) -> list[list[str]]:
         seconds[names] += bench.measure(names)
     rclpy.shutdown()
     base = np.median(seconds[()])
-    rows = {"The mask alone, for comparison": base}
-    rows |= {f"{title} adds": np.median(seconds[names]) - base for title, names in CASES.items()}
-    rows[f"The health checks add, at {FRAME_RATE} Hz"] = _health(model_name, frames)
+    rows = {"The mask alone": base}
+    rows |= {f"+ {title}": np.median(seconds[names]) - base for title, names in CASES.items()}
+    rows[f"+ the health checks, at {FRAME_RATE} Hz"] = _health(model_name, frames)
     return [[title, f"{1e3 * value:.2f}"] for title, value in rows.items()]
 
 

@@ -55,13 +55,14 @@ local_costmap:
           topic: /segmentation/scan
           data_type: LaserScan
           expected_update_rate: 0.5
-          marking: false
+          marking: true  # Or a scan that comes before its cloud erases the last marks.
           clearing: true
           inf_is_valid: true
           min_obstacle_height: -5.0
           max_obstacle_height: 5.0
           raytrace_min_range: 4.5  # YOURS: blind_range_m of the segmenter's diagnostics.
           raytrace_max_range: 12.0
+          obstacle_max_range: 10.0  # YOURS: less than free_range_m, or open road is marked.
         obstacles:
           topic: /segmentation/obstacles
           data_type: PointCloud2

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.costmaps import cells_at, places
+from benchmarks.costmaps import cells_at, edge_errors, places, rendered
+from roadseg_ros import Model
 from roadseg_ros.classes import BACKGROUND, ROAD, ROAD_SCENE, SKY, UNKNOWN
 from roadseg_ros.errors import InputError
 from roadseg_ros.frame.view import View
@@ -113,6 +114,7 @@ def test_one_bad_frame_neither_marks_nor_clears(rate, before):
     drive.see(lane, frames=before)
     drive.see(lane_up_to(6), sure=1.0)
     assert FREE < drive.cost(6.15) < OCCUPIED
+    assert (drive.cost(8) == UNSEEN) == (not before)
     drive.see(lane_up_to(6), frames=20)
     drive.see(lane, sure=1.0)
     assert drive.cost(6.15) == OCCUPIED and drive.cost(8) != FREE
@@ -219,3 +221,9 @@ def test_any_mount_and_place_give_a_map_that_is_free_only_within_reach(height, p
 def test_a_camera_that_sees_no_ground_is_told_so():
     with pytest.raises(InputError, match="sees no ground"):
         Drive(replace(SETTINGS, camera_pitch=-45.0)).see(lane)
+
+
+def test_the_rendered_roads_true_edges_are_found_through_its_bend():
+    errors = edge_errors(rendered(Model.load(), frames=16, true_labels=True))
+    assert len(errors["costmap"]) > 500 and np.abs(errors["costmap"]).max() < 0.3
+    assert min(errors["obstacles"]) > -0.15 and abs(np.median(errors["obstacles"])) < 0.05

@@ -21,7 +21,8 @@ from roadseg_ros.support.jit import kernel
 _HALF_LIFE = 0.1
 _NEW, _HARMLESS, _RELEASED, _LETHAL = 0.25, 0.15, 0.35, 0.65
 _LEAST_BLOCKED = 185  # Of 255. What stays labelled as blocked turns lethal, however doubtfully.
-_HELD = -2  # A cell that stays lethal unless it is hidden.
+# Both are shown as unknown: a hidden cell that was lethal, and one that was free or doubtful.
+_HELD, _KNOWN = -2, -3
 _DEPTH = 0.25  # Metres of an obstacle's front that are lethal, and at least two cells.
 _JUMP = 10  # Cells by which the map rolls at a time. Nav2 logs each move.
 _NEVER = -1e9
@@ -46,7 +47,7 @@ def _gather(
             cells[ray, i], hit[count] = cell, cell
             if chances[cell] == 0:
                 count += 1
-            sure = np.int32(confidence[ray, i])
+            sure = confidence[ray, i]
             if cost == OCCUPIED:
                 chances[cell] = max(chances[cell], sure, _LEAST_BLOCKED)
             else:
@@ -65,7 +66,10 @@ def _fuse(
         lethal = shown[cell] == OCCUPIED or shown[cell] == _HELD
         mean = means[cell] if lethal or now - seen_at[cell] <= memory else _NEW
         means[cell], seen_at[cell] = mean + weight * (chances[cell] / 255 - mean), now
-        shown[cell] = _HELD if lethal and means[cell] > _RELEASED else UNSEEN
+        if lethal and means[cell] > _RELEASED:
+            shown[cell] = _HELD
+        elif shown[cell] != UNSEEN:
+            shown[cell] = _KNOWN
 
 
 @kernel
@@ -75,19 +79,21 @@ def _reveal(
 ) -> None:  # fmt: skip
     """Show each ray's cells, up to `depth` samples into the first obstacle."""
     for ray in range(len(costs)):
-        end = costs.shape[1]
+        end, blocked = costs.shape[1], 0
         for i in range(end):
             if i >= end:
                 break
             if costs[ray, i] == UNSEEN:
                 continue
             cell = cells[ray, i]
-            if shown[cell] == _HELD:
+            blocked = blocked + 1 if costs[ray, i] == OCCUPIED else 0
+            if shown[cell] == _HELD or (shown[cell] < 0 and means[cell] >= _LETHAL):
                 shown[cell] = OCCUPIED
-            elif shown[cell] == UNSEEN:
+            # Behind an obstacle that is not yet certain, unknown ground stays unknown.
+            elif shown[cell] == _KNOWN or (shown[cell] == UNSEEN and blocked <= depth):
                 doubt = max(means[cell] - _HARMLESS, 0) / (_LETHAL - _HARMLESS)
-                shown[cell] = max(int(OCCUPIED * min(doubt, 1)), tolls[cell])
-            if shown[cell] == OCCUPIED and costs[ray, i] == OCCUPIED:
+                shown[cell] = max(int(OCCUPIED * doubt), tolls[cell])
+            if shown[cell] == OCCUPIED and blocked:
                 end = min(end, i + depth)
 
 

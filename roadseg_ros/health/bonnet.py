@@ -42,7 +42,7 @@ class BonnetFinder:
 
 
 def _changed(edges: np.ndarray, earlier: np.ndarray) -> float:
-    return np.count_nonzero(edges != earlier) / max(np.count_nonzero(edges | earlier), 1)
+    return int(np.count_nonzero(edges != earlier)) / max(int(np.count_nonzero(edges | earlier)), 1)
 
 
 def _best_rim(steady: np.ndarray) -> tuple[float, int]:

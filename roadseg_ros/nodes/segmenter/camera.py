@@ -69,7 +69,7 @@ class Camera:
         if self.info is None:
             raise InputError(f"waiting for {self.info_topic}")
         self._lens = self._lens or Lens.from_info(self.info, self.base)
-        return self._lens, header.frame_id or self.info.header.frame_id
+        return self._lens, self.info.header.frame_id or header.frame_id
 
     def explain_silence(self) -> str:
         if self.frames.publishers:

@@ -41,7 +41,7 @@ class Ground:
         self._stamp, self._fused_at = Time(), 0.0
         self._trouble = self._costmap_trouble = self._no_pose = ""
         self._pose_is_stale = self._had_pose = False
-        self._blind_range = 0.0
+        self._blind_range = self._free_range = 0.0
 
     def tune(self, settings: GroundSettings, classes: Classes, rotation: int) -> None:
         """Raises InputError and changes nothing. The costmap is kept unless something changes."""
@@ -100,7 +100,11 @@ class Ground:
             state = f"unknown, as the camera is {camera}"
         elif self._pose_is_stale or self._trouble:
             state = f"unknown: {self._trouble or 'the pose is stale'}"
-        report.values |= {"ground": state, "blind_range_m": self._blind_range}
+        report.values |= {
+            "ground": state,
+            "blind_range_m": self._blind_range,
+            "free_range_m": self._free_range,
+        }
 
     def _publish(self, seen: Labelled, blind: bool, repeated: bool, patience: float) -> None:
         outputs, mapper, header, result = self.outputs, self._mapper, seen.header, seen.result
@@ -112,7 +116,7 @@ class Ground:
             return
         if outputs.wants_sweep:
             sweep = layout.fan.sweep(result.labels, result.confidence, mapper.costs)
-            self._blind_range = layout.fan.blind_range
+            self._blind_range, self._free_range = layout.fan.blind_range, layout.fan.range_max
             outputs.publish_free_space(header.stamp, mapper, sweep)
             if not outputs.costmap.wanted:
                 self._costmap_trouble = ""
