@@ -58,15 +58,16 @@ def draw_where_it_matters(
     """
     frozen = np.array([seen.frozen for seen in frames])
     doubt = (_SURE_CELL + 1 - frozen.max(axis=1)).ravel()
+    frozen_labels = frozen.argmax(axis=1).ravel()
     measured = np.array([seen.measured != 0 for seen in frames])
     error = (measured * (1 - chance_of_measured(frozen, frames, classes)).clip(0) ** 2).ravel()
 
     def balance(
         labels: np.ndarray, confidence: np.ndarray, limit: int, rng: np.random.Generator
     ) -> np.ndarray:
-        parts = (w * (labels != UNKNOWN) for w in (doubt, error))
-        usual, corrected = (w / (w.sum() + 1e-9) for w in parts)
-        weights = (1 - measured_share) * usual + measured_share * corrected
+        parts = (w * (labels != UNKNOWN) for w in (doubt, error, labels != frozen_labels))
+        usual, disproved, relabelled = (w / (w.sum() + 1e-9) for w in parts)
+        weights = (1 - measured_share) * usual + measured_share * (disproved + 2 * relabelled) / 3
         return draw_systematically(weights, limit, rng)
 
     return balance

@@ -41,6 +41,11 @@ class Store:
             raise ModelError(f"{error}; it is kept as {aside}") from error
         return True
 
+    @property
+    def foreign_states(self) -> list[Path]:
+        """States of other base models, such as an earlier release's. They are never touched."""
+        return [path for path in sorted(self.folder.glob("*.state")) if path != self.path]
+
     def save(self) -> None:
         self._claim()
         for left_by_a_crash in self.folder.glob(f".{self.path.name}.*.tmp"):

@@ -45,7 +45,7 @@ class GuardedRule(Rule):
     threshold: Range = (0.5, 0.55)  # λ: how probable a label must be to be learned.
     trust: Range = (0.6, 1.4)  # The power to which the evidence is raised.
     frames: Range = (0.6, 1.0)  # The share of the batch that a particle labels.
-    measured_share: Range = (0.05, 0.6)  # Of its new samples, where the frozen model is all wrong.
+    measured_share: Range = (0.05, 0.8)  # Of its new samples, where the frozen model is all wrong.
     parent_share: float = 0.8  # In labelling, likewise. The rest is the frozen model's.
     retraining: Retraining = _RETRAINING
 

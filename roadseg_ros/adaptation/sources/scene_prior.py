@@ -6,6 +6,7 @@ Small forests that are blind to position learn the colour and texture of this ro
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import cv2
@@ -24,17 +25,19 @@ from roadseg_ros.support.arrays import Arrays
 from roadseg_ros.support.sampling import draw_systematically
 
 _FOREST = LearnerSettings(trees=8, depth=8, samples=6000)
+_SHALLOW = replace(_FOREST, depth=3)  # Deeper trees tell a narrow path from the rest of its ground.
 _REMEMBERED_SAMPLES = 3 * _FOREST.samples  # Of the road, from this batch and the two before it.
 _HORIZON_MARGIN = 4  # Rows by which the surroundings of road and of sky reach past the horizon.
 
 # The weights of each piece's log-odds. They are below 1 because the model has seen the same cells.
-_ROAD_LIKENESS, _SKY_LIKENESS, _SKY_BRIGHTNESS = 0.5, 0.4, 0.6
+# More weight on the road's likeness calls fewer obstacles road, but loses road in poor light.
+_ROAD_LIKENESS, _SKY_LIKENESS, _SKY_BRIGHTNESS = 0.15, 0.4, 0.6
 _NEUTRAL_BRIGHTNESS = 1.5  # The log-odds of a cell at 0.83 of the sky's brightness.
 
 # Ground like the driven path is taken for road only if the model misses much of that path.
 _LEAST_MISSED_SHARE, _LEAST_MISSED_CELLS = 0.25, 40
 _ALIKE = -0.5  # Below 0, because much of what the path is told apart from is the same ground.
-_LIKE_THE_PATH = 6.0  # Log-odds, enough to overrule a model that is sure.
+_LIKE_THE_PATH, _UNLIKE_THE_PATH = 6.0, -1.0  # Log-odds. The first overrules a model that is sure.
 
 
 class ScenePrior(LabelSource):
@@ -64,7 +67,11 @@ class ScenePrior(LabelSource):
         # A grey car looks like the road, so likeness may only speak against what may be one.
         obstacles = [self._features.find_obstacles(seen.features) for seen in batch]
         doubt = True if obstacles[0] is None else np.array(obstacles)
-        alike += _like_the_missed_path(batch, surfaces, road, rng)
+        if (like_the_path := _like_the_missed_path(batch, surfaces, road, rng)).any():
+            # What the model takes for road is then no guide to this road.
+            alike = np.where(
+                like_the_path, np.float32(_LIKE_THE_PATH), np.float32(_UNLIKE_THE_PATH)
+            )
         log_odds[:, drivable] = np.where(doubt, np.minimum(alike, 0), alike)[:, None]
 
         if self._classes.sky:
@@ -108,9 +115,14 @@ def _contrast(
     return Samples(surfaces.reshape(-1, len(SURFACE))[np.concatenate(cells)], sides)
 
 
-def _likeness(surfaces: np.ndarray, samples: Samples, rng: np.random.Generator) -> np.ndarray:
+def _likeness(
+    surfaces: np.ndarray,
+    samples: Samples,
+    rng: np.random.Generator,
+    size: LearnerSettings = _FOREST,
+) -> np.ndarray:
     """The log-odds that each cell looks like the inside of the samples' region."""
-    forest = Forest.fit(partial(samples.draw, rng=rng), 2, _FOREST, rng)
+    forest = Forest.fit(partial(samples.draw, rng=rng), 2, size, rng)
     unlike, like = forest.predict(surfaces.reshape(-1, COLUMNS, len(SURFACE))) + 0.03
     return np.log(like / unlike).reshape(surfaces.shape[:-1])
 
@@ -118,23 +130,23 @@ def _likeness(surfaces: np.ndarray, samples: Samples, rng: np.random.Generator) 
 def _like_the_missed_path(
     batch: Sequence[Observation], surfaces: np.ndarray, road: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Log-odds for the ground that adjoins the driven path and looks like it, as in Stanley.
+    """The ground that adjoins the driven path and looks like it, as in Stanley.
 
     The path is a narrow strip. Without this, the same ground beside it would teach the opposite.
     """
-    measured, log_odds = np.array([seen.measured for seen in batch]), np.zeros_like(road)
+    measured, found = np.array([seen.measured for seen in batch]), np.zeros(road.shape, bool)
     path = measured > 0
     missed = path & (road < 0.5)
     if missed.sum() < max(_LEAST_MISSED_SHARE * path.sum(), _LEAST_MISSED_CELLS):
-        return log_odds
+        return found
     others = np.array([seen.valid for seen in batch]) & ~path
-    alike = _likeness(surfaces, _contrast(surfaces, others, missed, rng), rng)
+    alike = _likeness(surfaces, _contrast(surfaces, others, missed, rng), rng, _SHALLOW)
     anywhere = path.any(axis=0)  # A frame whose own path is hidden shows the same ground.
     for i in range(len(batch)):
         ground = (cv2.blur(alike[i], (3, 3)) > _ALIKE) & (measured[i] >= 0)
         _, regions = cv2.connectedComponents(ground.view(np.uint8), connectivity=4)
-        log_odds[i] = _LIKE_THE_PATH * np.isin(regions, regions[ground & anywhere])
-    return log_odds
+        found[i] = np.isin(regions, regions[ground & anywhere])
+    return found
 
 
 def _as_bright_as_sky(batch: Sequence[Observation], sky: np.ndarray) -> np.ndarray:
