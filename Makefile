@@ -52,6 +52,7 @@ own-site: extras
 
 accuracy: extras
 	"$(BIN)/python" -m benchmarks.accuracy
+	"$(BIN)/python" -m benchmarks.adapting
 
 $(BIN)/pip:
 	@"$(PYTHON)" -c 'import sys; sys.exit(not (3, 10) <= sys.version_info < (3, 13) and \

@@ -64,7 +64,7 @@ setup(
             "ros-jazzy-std-srvs",
         ],
         "crf": ["pydensecrf2"],
-        "network": ["onnx", "torch", "transformers"],
+        "network": ["onnx", "timm", "torch", "transformers"],
         "teacher": ["torch", "transformers"],
         "test": TEST,  # colcon picks pytest when it finds it under this name
         "dev": [*TEST, "mypy", "onnx", "ruff", "uv"],

@@ -34,7 +34,9 @@ SHARES = {
     },
     "offroad": {"offroad-train": 0.38, "rural-train": 0.42, "town-unlabelled": 0.2},
 }  # fmt: skip
-STEPS = {"general": 20_000, "offroad": 7000}
+STEPS = {"general": 19_000, "offroad": 5500}
+# Background, road and sky. Sky is rare, and would otherwise lose its edges.
+EMPHASIS = (1.0, 1.25, 3.0)
 CREDIT = {
     "paved-train": "CamVid (Brostow, Fauqueur, Cipolla 2009; SegNet's copy), CC BY-NC 4.0",
     "offroad-train": "Yamaha-CMU Off-Road (Maturana, Chou, Uenoyama, Scherer 2018), CC BY 4.0",
@@ -62,11 +64,10 @@ def fit_forest(name: str, courses: dict, graph: bytes) -> Model:
     for course in courses.values():
         count = round(2000 * course.share)
         examples += [course.examples[i * len(course.examples) // count] for i in range(count)]
-    settings = TrainSettings(teacher=True, depth=10)
+    settings = TrainSettings(teacher=True, depth=10, balance=0.0)
     fitter = partial(fit_head, load_network(settings.teacher_model))
-    model = train(
-        examples, ROAD_SCENE, settings, progress, fitter, LearnedFeatures(FrozenNetwork(graph))
-    )
+    features = LearnedFeatures(FrozenNetwork(graph))
+    model = train(examples, ROAD_SCENE, settings, progress, fitter, features, emphasis=EMPHASIS)
     frames = sum(len(course.examples) for course in courses.values())
     return replace(
         model, notes={"training_frames": frames, "data": [CREDIT[s] for s in SHARES[name]]}

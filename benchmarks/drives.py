@@ -39,19 +39,26 @@ def score(
     return {name: 100 * float(np.concatenate(parts).mean()) for name, parts in called.items()}
 
 
+def feed(
+    drive: RecordedDrive, number: int, stream: AdaptiveSegmenter, sensors: bool = True
+) -> None:
+    """One frame, after the messages that come before it."""
+    takers: dict[str, Callable] = {**stream.sensors.takers, CAMERA_INFO: stream.add_camera_info}
+    for name, message in drive.sensed(number) if sensors else ():
+        takers[name](message)
+    stream.process(drive.image(number), stamp_ns=round(drive.times[number] * 1e9))
+
+
 def run(drive: RecordedDrive, stream: AdaptiveSegmenter) -> tuple[dict, dict]:
     """The scores of the frozen and of the adapted model, on the same frames."""
     frozen, before, after = Segmenter(stream.segmenter.predictor), [], []
-    takers: dict[str, Callable] = {**stream.sensors.takers, CAMERA_INFO: stream.add_camera_info}
     for number in range(KEYFRAMES + SCORED if drive.paint else len(drive)):
         image = drive.image(number)
         if number >= KEYFRAMES if drive.paint else stream.segmenter.predictor.generation:
             before.append((number, frozen.segment(image).labels))
             after.append((number, stream.segmenter.segment(image).labels))
         if number < KEYFRAMES or not drive.paint:
-            for name, message in drive.sensed(number):
-                takers[name](message)
-            stream.process(image, stamp_ns=round(drive.times[number] * 1e9))
+            feed(drive, number, stream)
     return score(drive, frozen.classes, before), score(drive, frozen.classes, after)
 
 

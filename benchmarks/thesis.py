@@ -27,10 +27,10 @@ from roadseg_ros.training.fitting import train
 
 PAGE = Path(__file__).parents[1] / "docs" / "thesis.md"
 OPTIONS = {
-    "default": {},
+    "default": {"balance": 1.0},
     # The thesis varies no frames. Drawing classes as often as they occur serves the total error.
     "plain": {"depth": 20, "augment": False, "balance": 0.0},
-    "unvaried": {"augment": False},
+    "unvaried": {"augment": False, "balance": 1.0},
     "tuned": {"depth": 20, "trees": 64, "balance": 0.5},
 }
 

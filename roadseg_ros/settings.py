@@ -183,11 +183,11 @@ class TrainSettings(LearnerSettings):
     """How a model is fitted."""
 
     depth: int = setting(0, "Greatest depth; 0 is 12, or more for many classes", 0, MAX_DEPTH)
-    features: str = setting("road", "Feature set", choices=tuple(FEATURE_SETS))
+    features: str = setting("learned", "Feature set", choices=tuple(FEATURE_SETS))
     learner: str = setting("forest", "Kind of classifier", choices=tuple(LEARNERS))
     augment: bool = setting(True, "Vary the frames' mounting, camera, light and traffic")
     balance: float = setting(
-        1.0, "Draw a class by its frequency to the power of minus this; 1 evens them out", 0.0, 1.0
+        0.5, "Draw a class by its frequency to the power of minus this; 1 evens them out", 0.0, 1.0
     )
     seed: int = setting(0, "Seed that makes a run repeatable", 0, 2**31 - 1)
     teacher: bool = setting(False, "Also fit the teacher's head (needs the teacher extra)")
@@ -204,4 +204,5 @@ PAPER_TRAINING: dict[str, Any] = {
     "depth": 15,
     "min_leaf": 4,
     "augment": False,
+    "balance": 1.0,
 }

@@ -50,8 +50,9 @@ class Predictor:
         """The picture as the classifier sees it."""
         features = self.features.compute(picture)
         covered = self.features.find_covered(picture, features) if self.expects_scene else None
-        # Features that cannot see a cover leave it to a cruder test, which also refuses fog.
-        problem = find_problem(picture, self.expects_scene and covered is None)
+        # The test for a flat picture would refuse fog too, so it yields to a recognised scene.
+        doubtful = self.expects_scene and not self.features.recognises_scene(features)
+        problem = find_problem(picture, doubtful)
         share = 0 if covered is None else np.count_nonzero(covered) / covered.size
         problem = problem or ("covered" if share > _ALL_COVERED else None)
         return Description(features, covered if share else None, problem)
@@ -104,7 +105,7 @@ class Predictor:
         """The inverse of `to_parts`, validated. With a `base`, only its network is ever run."""
         names, colors = zip(*meta["classes"], strict=True)
         # Format 1 had no roles but those that go with the names.
-        roles = () if meta["format"] == 1 else tuple(meta["roles"])
+        roles = () if meta.get("format") == 1 else tuple(meta["roles"])
         classes = Classes(names, tuple(map(tuple, colors)), roles)
         features_name, learner_name = meta["features"], meta["learner"]
         require(features_name in FEATURE_SETS, f"its features, {features_name!r:.40}, are unknown")

@@ -134,12 +134,14 @@ def train(
     head_fitter: HeadFitter | None = None,
     base: Model | FeatureSet | None = None,
     guessed: Sequence[Example] = (),
+    emphasis: Sequence[float] | None = None,
 ) -> Model:
     """Fit a model. `head_fitter`, if given, fits the teacher's head to the same frames.
 
     Features that hold a network are taken from `base`, or else from the default model. A model
     as the base also passes on what it knows of obstacles and scenery. `guessed` frames are
-    model-labelled, and together weigh no more than the examples.
+    model-labelled, and together weigh no more than the examples. `emphasis` says how much
+    more often each class is drawn than `settings.balance` alone would draw it.
     """
     settings, progress = settings or TrainSettings(), progress or quietly
     if not len(examples):
@@ -164,6 +166,8 @@ def train(
         features, notes = feature_set.fit(frames, classes, rng), {}
     learner = resolve(LEARNERS, settings.learner)
     weights = _class_weights(frames, len(classes), settings.balance)
+    if emphasis:
+        weights[: len(classes)] *= emphasis
     pool = _gather_samples(frames, features, weights, learner.label_patch, rng, progress)
     if guessed:
         guesses = _gather_guesses(guessed, classes, settings, features, pool, rng, progress)

@@ -92,7 +92,7 @@ def _wall_texture(other: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.4:
         h, w = (int(side * rng.uniform(0.08, 0.4)) for side in (height, width))
         y, x = rng.integers(height // 2 - h), rng.integers(width - w)
-        tiles = rng.integers(1, 4)
+        tiles = int(rng.integers(1, 4))
         return cv2.resize(np.tile(other[y : y + h, x : x + w], (tiles, tiles, 1)), (width, height))
     color = rng.uniform(35, 230) * np.exp(rng.normal(0, rng.choice([0.02, 0.2]), 3))
     gain = 1 + 0.2 * rng.random() ** 2 * noise(other.shape, tuple(rng.integers(2, 16, 2)), rng)

@@ -9,7 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from roadseg_ros.classes import UNKNOWN, Classes
+from roadseg_ros.classes import UNKNOWN, Classes, Role
 from roadseg_ros.errors import InputError
 from roadseg_ros.frame.example import Example
 from roadseg_ros.frame.picture import HEIGHT, WIDTH, shrink
@@ -40,6 +40,12 @@ class Variations(Sequence[Example]):
         chosen = spread_over(len(examples), _KEPT_FRAMES)
         self._kept = {i: self._read(i) for i in progress(chosen, "Reading")}
         self.kept = list(self._kept.values())
+        # Nights, verges and traffic suit a vehicle's view, not photographs that seldom show a road.
+        roads = [
+            classes.where(Role.DRIVABLE, example.labels[::4, ::4]).any() for example in self.kept
+        ]
+        if np.mean(roads) < 0.5:
+            self._classes = classes.with_drivable([])
         self._cutouts = [cutout for example in self.kept for cutout in cut_obstacles(example)]
         per_frame = min(math.ceil(_WANTED_VARIATIONS / len(examples)), most)
         self._per_frame = per_frame if settings.augment else 1

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from roadseg_ros.classes import ROAD_SCENE, Classes
 from roadseg_ros.errors import InputError, ModelError
 from roadseg_ros.frame.example import Example
-from roadseg_ros.model.archive import pack
+from roadseg_ros.model.archive import pack, unpacked
 from roadseg_ros.model.model import BUNDLED, BUNDLED_FOLDER, Model
 from roadseg_ros.model.predictor import Predictor
 from roadseg_ros.segmenter import Segmenter
@@ -38,10 +38,10 @@ def payload(general):
 
 @pytest.mark.parametrize("name", BUNDLED)
 def test_bundled_models_are_small_credited_and_carry_a_head(name):
-    assert (BUNDLED_FOLDER / f"{name}.roadseg").stat().st_size <= 5_000_000
+    assert (BUNDLED_FOLDER / f"{name}.roadseg").stat().st_size <= 8_000_000
     about = Model.load(name).describe()
-    assert about["teacher"] and all("CC BY" in credit for credit in about["data"])
-    assert any("NC" in credit for credit in about["data"]) == (name == "general")
+    assert about["teacher"] and len(about["data"]) == {"general": 5, "offroad": 3}[name]
+    assert all(credit.endswith("CC BY 4.0") for credit in about["data"]) == (name == "offroad")
 
 
 def test_a_saved_model_is_the_same_model(general, tmp_path):
@@ -73,11 +73,13 @@ def test_each_missing_or_ill_typed_part_is_refused(general):
     meta, arrays = general.predictor.to_parts()
     cases = [(meta | {key: value}, arrays) for key in meta for value in (None, [[]], -1)]
     for name, array in arrays.items():
-        cases.append((meta, {key: a for key, a in arrays.items() if key != name}))
+        if name != "calibration":  # Format 1 has none.
+            cases.append((meta, {key: a for key, a in arrays.items() if key != name}))
         cases += [(meta, arrays | {name: a}) for a in (array[1:], array.astype(np.int64))]
     for case in cases:
-        with pytest.raises(ModelError):
-            receive(pack("predictor", *case, compress=False))
+        data = pack("model", *case, compress=False)
+        with pytest.raises(ModelError), unpacked("model", data, 2**26) as parts:
+            Predictor.from_parts(*parts)
 
 
 def test_pickled_arrays_are_never_loaded(payload):

@@ -14,8 +14,12 @@ from roadseg_ros import (
 )
 from roadseg_ros.classes import ROAD_SCENE, UNKNOWN
 from roadseg_ros.frame.example import Example
-from roadseg_ros.geometry.ground import FREE, OCCUPIED, GroundGrid, GroundSettings
+from roadseg_ros.frame.view import View
+from roadseg_ros.geometry.ground import FREE, OCCUPIED, GroundSettings
 from roadseg_ros.geometry.lens import Lens
+from roadseg_ros.geometry.mapper import GroundMapper
+from roadseg_ros.geometry.poses import Poses
+from roadseg_ros.settings import ViewSettings
 from roadseg_ros.training.augment import augment
 from roadseg_ros.training.fitting import train
 
@@ -27,6 +31,12 @@ def named(*names):
 # The rendered drive's classes under other names and ids, beside a fourth.
 OWN, OWN_IDS = named("sky", "verge", "puddle", "lane").with_drivable(["lane"]), np.uint8([1, 3, 0])
 LENS, GROUND = Lens(640, 360, 400, 400, 320, 180), GroundSettings(camera_height=1.4)
+
+
+def occupancy(labels, classes):
+    window = View(ViewSettings()).window(labels)
+    layout = GroundMapper(GROUND, classes, Poses(), 0).layout(LENS, "camera", 0, window)
+    return layout.grid.occupancy(labels, classes)
 
 
 def test_names_give_roles_until_others_are_set():
@@ -75,7 +85,7 @@ def test_own_classes_adapt_and_give_a_grid_as_the_standard_ones_do(drive):
         labels = [stream.process(example.image).labels for example in drive[4:11]][-1]
         assert stream.segmenter.classes == classes and stream.adapter.why_unadapted is None
         assert np.mean(labels == ids[drive[10].labels]) > 0.93
-        return GroundGrid(LENS, GROUND, labels.shape).occupancy(labels, classes)
+        return occupancy(labels, classes)
 
     standard, own = adapted_grid(ROAD_SCENE, np.uint8([0, 1, 2])), adapted_grid(OWN, OWN_IDS)
     assert (own == FREE).mean() > 0.2 and (own == OCCUPIED).mean() > 0.05
@@ -84,6 +94,5 @@ def test_own_classes_adapt_and_give_a_grid_as_the_standard_ones_do(drive):
 
 def test_every_drivable_class_is_free_in_the_grid():
     labels = np.tile(np.repeat(np.uint8([2, 3]), 320), (360, 1))
-    grid = GroundGrid(LENS, GROUND, labels.shape)
-    assert (grid.occupancy(labels, OWN) == OCCUPIED).any()
-    assert not (grid.occupancy(labels, OWN.with_drivable(["lane", "puddle"])) == OCCUPIED).any()
+    assert (occupancy(labels, OWN) == OCCUPIED).any()
+    assert not (occupancy(labels, OWN.with_drivable(["lane", "puddle"])) == OCCUPIED).any()

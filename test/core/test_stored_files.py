@@ -9,9 +9,11 @@ import pytest
 from roadseg_ros import AdaptiveSegmenter, AdaptSettings, Model, Segmenter
 from roadseg_ros.adaptation.adapter import Adapter
 from roadseg_ros.adaptation.state import State
+from roadseg_ros.adaptation.store import Store
 from roadseg_ros.cli.main import main
 from roadseg_ros.model.archive import unpacked
 from roadseg_ros.model.predictor import Predictor
+from roadseg_ros.nodes.adapter.learner import Learner
 
 QUICK = AdaptSettings(batch=2, particles=2)
 
@@ -71,3 +73,21 @@ def test_info_describes_a_saved_state(general, tmp_path, capsys):
     about = json.loads(capsys.readouterr().out)
     assert about["saved_state"] and about["adapted_over_batches"] == about["particles"] == 0
     assert about["adapted_from"] == general.predictor.base_id
+
+
+def test_a_state_of_the_earlier_default_model_is_named_once_and_left_alone(data, general, tmp_path):
+    stored = (data / "format-1/vehicle.state").read_bytes()
+    old = tmp_path / f"{Model.from_bytes(stored).notes['adapted_from']}.state"
+    old.write_bytes(stored)
+
+    def start():
+        adapter = Adapter(general)
+        learner = Learner(adapter, Store(adapter, str(tmp_path), "/"), True, lambda _: None)
+        said = learner.restore()
+        learner.reset()  # This saves a state.
+        learner.leave_disk()
+        return said
+
+    assert f"starting afresh, since {old.name} belongs to another base model" in start()
+    assert old.name not in start()
+    assert old.read_bytes() == stored

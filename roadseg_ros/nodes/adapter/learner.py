@@ -42,6 +42,11 @@ class Learner:
         self.status = self.adapter.status
         self._saved_generation = self.status.generation
         start = f"resuming generation {self.status.generation}" if resumed else "starting afresh"
+        if not resumed and (others := self._store.foreign_states):
+            start += (
+                f", since {', '.join(path.name for path in others)} belongs to another base model;"
+                " it is left alone, and can be given as the model to label as before"
+            )
         return f"{start}; the state is kept in {self._store.path}"
 
     def announce(self) -> None:

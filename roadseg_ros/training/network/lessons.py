@@ -44,7 +44,9 @@ class Lesson:
         """Left for right, which costs far less than a new variation."""
         grids = {k: getattr(self, k)[:, ::-1] for k in ("labels", "obstacles", "unchanged")}
         planes = self.planes[_MIRRORED_PLANES, :, ::-1]
-        return replace(self, planes=planes, view=self.view * np.float32([-1, 1, 1]), **grids)
+        return replace(
+            self, planes=planes, view=self.view * np.array([-1, 1, 1], np.float32), **grids
+        )
 
 
 def _choose_view(aspect: float, rng: np.random.Generator) -> np.ndarray:
@@ -90,7 +92,7 @@ class Lessons:
         """A new variation of some frame."""
         rng = self._rng
         course = self._courses[rng.choice(len(self._courses), p=self._shares)]
-        index = rng.integers(len(course.examples))
+        index = int(rng.integers(len(course.examples)))
         frame = course.examples[index]
         view = _choose_view(frame.image.shape[1] / frame.image.shape[0], rng)
         both = _warp(
@@ -101,7 +103,7 @@ class Lessons:
         obstacles = both == _IS_OBSTACLE
         example = Example(_warp(frame.image, view, cv2.INTER_LINEAR), both * ~obstacles, obstacles)
         before = at_cells(example.labels).copy(), at_cells(obstacles).copy()
-        other = course.examples[rng.integers(len(course.examples))].image
+        other = course.examples[int(rng.integers(len(course.examples)))].image
         example = self._vary(example, other)
         labels, obstacles = at_cells(example.labels).copy(), at_cells(example.obstacle_mask).copy()
         unchanged = (labels == before[0]) & (obstacles == before[1])
