@@ -36,7 +36,8 @@ SHARES = {
 }  # fmt: skip
 STEPS = {"general": 19_000, "offroad": 5500}
 # Background, road and sky. Sky is rare, and would otherwise lose its edges.
-EMPHASIS = (1.0, 1.25, 3.0)
+# `offroad` has seen few towns, and its network doubts the road in them.
+EMPHASIS = {"general": (1.0, 1.25, 3.0), "offroad": (1.0, 3.0, 3.0)}
 CREDIT = {
     "paved-train": "CamVid (Brostow, Fauqueur, Cipolla 2009; SegNet's copy), CC BY-NC 4.0",
     "offroad-train": "Yamaha-CMU Off-Road (Maturana, Chou, Uenoyama, Scherer 2018), CC BY 4.0",
@@ -67,7 +68,9 @@ def fit_forest(name: str, courses: dict, graph: bytes) -> Model:
     settings = TrainSettings(teacher=True, depth=10, balance=0.0)
     fitter = partial(fit_head, load_network(settings.teacher_model))
     features = LearnedFeatures(FrozenNetwork(graph))
-    model = train(examples, ROAD_SCENE, settings, progress, fitter, features, emphasis=EMPHASIS)
+    model = train(
+        examples, ROAD_SCENE, settings, progress, fitter, features, emphasis=EMPHASIS[name]
+    )
     frames = sum(len(course.examples) for course in courses.values())
     return replace(
         model, notes={"training_frames": frames, "data": [CREDIT[s] for s in SHARES[name]]}

@@ -9,7 +9,7 @@ from roadseg_ros.frame.picture import Picture
 from roadseg_ros.support.jit import kernel
 
 _HOLD = 0.85  # The earlier frames' share where nothing has changed.
-_CHANGE = 18.0  # In tone and colour. A cell that changes by this much forgets all.
+_CHANGE = 14.0  # In tone and colour. A cell that changes by this much forgets all.
 _CUT = 0.4  # If this share of the cells forgets, the frame is of another scene.
 _AROUND = np.ones((3, 3), np.uint8)
 _f = np.float32

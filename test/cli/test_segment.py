@@ -27,7 +27,7 @@ COMMAND = [sys.executable, "-m", "roadseg_ros.cli.main", "segment", "--adapt=non
 @pytest.fixture(scope="module")
 def expected():
     segmenter = Segmenter.load()
-    return [segmenter.segment(picture) for picture in PICTURES]
+    return [segmenter.segment_next(picture) for picture in PICTURES]
 
 
 @pytest.fixture

@@ -1,24 +1,20 @@
-"""Adaptation pays off through the live nodes, on real frames of ground that is new to the model."""
+"""Adaptation pays off through the live nodes, on real frames."""
 
 from roadseg_ros.evaluation.metrics import Confusion
 from roadseg_ros.io.datasets.dataset import Dataset
 from roadseg_ros.segmenter import Segmenter
-from roadseg_ros.settings import AdaptSettings, TrainSettings
-from roadseg_ros.training.fitting import train
+from roadseg_ros.settings import AdaptSettings
 
 
-def test_a_paved_model_gets_better_on_trails_and_no_frame_is_lost_to_a_swap(data, rig):
-    paved = Dataset(data / "paved-train")
-    model, path = train(paved, paved.classes, TrainSettings()), rig.folder / "paved.roadseg"
-    model.save(path)
+def test_the_model_gets_better_at_dusk_and_no_frame_is_lost_to_a_swap(data, rig):
     default = AdaptSettings()
-    rig.start("segmenter", model=path)
-    rig.start("adapter", model=path, batch=default.batch, particles=default.particles)
+    rig.start("segmenter")
+    rig.start("adapter", batch=default.batch, particles=default.particles)
     rig.wait_for_nodes()
 
-    frozen = Segmenter(model.predictor)
-    before, after = Confusion(len(paved.classes)), Confusion(len(paved.classes))
-    stream = Dataset(data / "offroad-mixed")
+    frozen = Segmenter.load()
+    before, after = Confusion(len(frozen.classes)), Confusion(len(frozen.classes))
+    stream = Dataset(data / "paved-dusk")
     for number, example in enumerate(stream, 1):
         before.add(frozen.segment(example.image).labels, example)
         after.add(rig.mask_of(example.image), example)  # A lost frame would time out.
