@@ -35,13 +35,9 @@ class FeatureSet(ABC):
     def compute(self, picture: Picture) -> np.ndarray:
         """A C-contiguous uint8 array (ROWS, COLUMNS, n_features)."""
 
-    def find_covered(self, picture: Picture, features: np.ndarray) -> np.ndarray | None:
+    def find_covered(self, features: np.ndarray) -> np.ndarray | None:
         """The cells that something on the lens hides, or None if the set cannot tell."""
         return None
-
-    def recognises_scene(self, features: np.ndarray) -> bool:
-        """Whether the picture surely shows a road scene, however faint it is."""
-        return False
 
     def find_obstacles(self, features: np.ndarray) -> np.ndarray | None:
         """The cells that look like a vehicle or a person, or None if the set cannot tell."""

@@ -8,7 +8,6 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from roadseg_ros.classes import ROAD
 from roadseg_ros.features.base import FeatureSet
 from roadseg_ros.features.network import COVERED, N_CLASSES, N_OUTPUTS, OBSTACLE, FrozenNetwork
 from roadseg_ros.features.network_input import (
@@ -31,8 +30,6 @@ _N_PLAIN = 4  # Tone, two colours and roughness, each for the cell and for its s
 
 _SURELY_COVERED, _MAYBE_COVERED = 128 + 2 * PER_LOGIT, 128 - PER_LOGIT
 _LEAST_COVERED_CELLS = 24  # Less is more often a blank patch of the scene than dirt.
-_LEAST_SCENE = 0.01  # The share of cells that are road or traffic.
-_LEAST_CONTRAST = 3  # Grey levels. Below it there is nothing to stretch.
 _f = np.float32
 
 
@@ -111,9 +108,7 @@ class LearnedFeatures(FeatureSet):
         cv2.convertScaleAbs(planes[GREY], plain[0], 2 * _PER_SPREAD, 128)
         return _enlarge_and_join(interleave(coarse), interleave(plain))
 
-    def find_covered(self, picture: Picture, features: np.ndarray) -> np.ndarray:
-        if picture.brightest - picture.darkest < _LEAST_CONTRAST:
-            return np.ones((ROWS, COLUMNS), bool)
+    def find_covered(self, features: np.ndarray) -> np.ndarray:
         lead = np.ascontiguousarray(features[..., COVERED])
         sure = lead > _SURELY_COVERED
         if np.count_nonzero(sure) < _LEAST_COVERED_CELLS:
@@ -124,10 +119,6 @@ class LearnedFeatures(FeatureSet):
             regions, np.flatnonzero(np.bincount(regions[sure]) >= _LEAST_COVERED_CELLS)
         )
         return cv2.dilate(covers.view(np.uint8), None).view(bool)
-
-    def recognises_scene(self, features: np.ndarray) -> bool:
-        leads = features[::4, ::4, [ROAD, OBSTACLE]]
-        return bool((leads > 128).any(axis=2).mean() > _LEAST_SCENE)
 
     def find_obstacles(self, features: np.ndarray) -> np.ndarray:
         return features[..., OBSTACLE] > 128

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cv2
 import numpy as np
 
 from roadseg_ros.frame.picture import COLUMNS, ROWS, Picture
@@ -9,6 +10,9 @@ from roadseg_ros.support.jit import kernel
 
 _BLOCK = 10  # Cells a side.
 _EDGE = 9  # A step in tone from one cell to the next that sensor noise does not make.
+_DETAIL = (
+    1.5  # Grey levels. A hazy scene has 5% of its cells above this, a lens cap next to none.
+)
 
 
 @kernel
@@ -30,7 +34,16 @@ def _measure_layout(tones: np.ndarray) -> tuple[float, float, float]:
     return edges / tones.size, tone.std() / _BLOCK**2, roughness.std() / roughness.mean()
 
 
-def find_problem(picture: Picture, expects_scene: bool = True) -> str | None:
+def _detail_share(picture: Picture) -> float:
+    """The share of cells with detail that is coarser than noise and finer than a vignette."""
+    grey = picture.grey_cells.astype(np.float32)
+    detail = cv2.absdiff(cv2.blur(grey, (3, 3)), cv2.blur(grey, (7, 7)))[3:-3, 3:-3]
+    return np.count_nonzero(detail > _DETAIL) / detail.size
+
+
+def find_problem(
+    picture: Picture, expects_scene: bool = True, faint_is_fine: bool = False
+) -> str | None:
     """Why nothing can be said of this picture. A flat one is fine unless a scene is expected."""
     if picture.brightest < 12:
         return "black"
@@ -39,9 +52,9 @@ def find_problem(picture: Picture, expects_scene: bool = True) -> str | None:
     if not expects_scene:
         return None
     edges, tone_spread, roughness_spread = _measure_layout(picture.colors[0])
-    if edges < 0.015:
+    if _detail_share(picture) < 0.03 if faint_is_fine else edges < 0.015:
         return "covered"
     # A scene has a near and a far; a wall looks the same all over.
-    if tone_spread < 7 or roughness_spread < 0.07:
+    if (tone_spread < 7 and not faint_is_fine) or roughness_spread < 0.07:
         return "blocked by a surface"
     return None

@@ -54,7 +54,8 @@ class FaultFinder:
                 "a part of the vehicle, such as its bonnet, is in view: "
                 f"set crop_bottom to {math.ceil(crop * 100 + 1) / 100}, or give a mask"
             )
-        if len(self._covers) == _COVER_PICTURES:
+        # The network takes a sky that stands on its side for a cover.
+        if len(self._covers) == _COVER_PICTURES and not degrees:
             share = np.all(self._covers, axis=0).mean()
             if share > _COVER_SHARE:
                 faults[COVERED] = f"{share:.0%} of the lens is covered: clean it, or give a mask"

@@ -49,10 +49,9 @@ class Predictor:
     def describe(self, picture: Picture) -> Description:
         """The picture as the classifier sees it."""
         features = self.features.compute(picture)
-        covered = self.features.find_covered(picture, features) if self.expects_scene else None
-        # The test for a flat picture would refuse fog too, so it yields to a recognised scene.
-        doubtful = self.expects_scene and not self.features.recognises_scene(features)
-        problem = find_problem(picture, doubtful)
+        covered = self.features.find_covered(features) if self.expects_scene else None
+        # Only features that can tell a cover from fog may be trusted with a faint picture.
+        problem = find_problem(picture, self.expects_scene, faint_is_fine=covered is not None)
         share = 0 if covered is None else np.count_nonzero(covered) / covered.size
         problem = problem or ("covered" if share > _ALL_COVERED else None)
         return Description(features, covered if share else None, problem)

@@ -11,7 +11,7 @@ from roadseg_ros.support.jit import kernel
 _HOLD = 0.85  # The earlier frames' share where nothing has changed.
 _CHANGE = 14.0  # In tone and colour. A cell that changes by this much forgets all.
 _CUT = 0.4  # If this share of the cells forgets, the frame is of another scene.
-_AROUND = np.ones((3, 3), np.uint8)
+_USUAL_SPREAD = 40.0  # Of tone, in a clear picture.
 _f = np.float32
 
 
@@ -47,7 +47,9 @@ class Steadier:
         if self._earlier is not None:
             change = _difference(colors, self._earlier[0]).reshape(votes.shape[1:])
             # Blurred, because the grain of a passing road changes single cells all the time.
-            change = cv2.blur(change, (3, 3)) / _f(_CHANGE)
+            # In fog every change is small, so it is measured against the picture's contrast.
+            contrast = min(cv2.meanStdDev(picture.colors[0])[1].item() / _USUAL_SPREAD + 0.01, 1)
+            change = cv2.blur(change, (3, 3)) / _f(_CHANGE * contrast)
             if np.count_nonzero(change > 1) < _CUT * change.size:
                 _blend(flat, self._earlier[1], change.ravel(), _HOLD)
         self._earlier = colors, flat

@@ -14,10 +14,11 @@ from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
 from recordings import ENCODINGS, image_fields, street, write_bag, write_folder, write_video
 
-from roadseg_ros import Segmenter
+from roadseg_ros import Segmenter, ViewSettings
 from roadseg_ros.cli.main import main
 from roadseg_ros.io.frames.opening import open_source
 from roadseg_ros.model.model import Model
+from roadseg_ros.refine import temporal
 
 PICTURES = [street(seed) for seed in range(3)]
 CAMERA = {"/cam": [image_fields(picture, "rgb8") for picture in PICTURES]}
@@ -80,7 +81,8 @@ def test_colliding_stems_and_damaged_pictures_cost_no_other_mask(folder, tmp_pat
 def test_view_options_apply(folder, tmp_path):
     assert segment(folder, tmp_path / "out", "--crop-bottom=0.25") == 0
     mask = masks(tmp_path / "out")["frame0.png"]
-    assert (mask[90:] == 255).all() and (mask[:90] != 255).all()
+    cropped = Segmenter.load(view=ViewSettings(crop_bottom=0.25)).segment(PICTURES[0]).labels
+    assert (mask[90:] == 255).all() and np.array_equal(mask, cropped) and (mask != 255).any()
 
 
 def test_a_video_gives_an_overlay_video_or_masks(tmp_path):
@@ -164,10 +166,11 @@ def test_a_bare_mcap_file(tmp_path):
     assert [len(records) for records in read_mcap(tmp_path / "out.mcap").values()] == [3, 3, 3]
 
 
-def test_every_encoding_gives_the_labels_of_the_clean_picture(data, tmp_path):
+def test_every_encoding_gives_the_labels_of_the_clean_picture(data, tmp_path, monkeypatch):
     picture = cv2.imread(str(sorted((data / "paved-day/images").iterdir())[20]))
     messages = [image_fields(picture, name, padding=4, bits=10) for name in ENCODINGS]
     bag = write_bag(tmp_path / "in", {"/cam": messages})
+    monkeypatch.setattr(temporal, "_HOLD", 0.0)  # Each encoding is judged without the last one.
     assert segment(bag, tmp_path / "out", "--format=masks") == 0
     labels = dict(zip(ENCODINGS, masks(tmp_path / "out").values(), strict=True))
     segmenter = Segmenter.load()

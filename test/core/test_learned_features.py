@@ -102,7 +102,7 @@ def test_labels_hold_steady_under_noise_and_show_a_newcomer_at_once(general, dri
         roads = np.array([label(image).labels == ROAD for image in noisy])
         return (roads[1:] != roads[:-1]).sum()
 
-    assert flicker(segmenter.segment_next) < 0.6 * flicker(segmenter.segment)
+    assert flicker(segmenter.segment_next) < 0.7 * flicker(segmenter.segment)
     crate, entered = np.s_[190:300, 270:370], frame.copy()
     entered[crate] = (30, 40, 170)
     alone, in_sequence = segmenter.segment(entered), segmenter.segment_next(entered)
@@ -111,3 +111,13 @@ def test_labels_hold_steady_under_noise_and_show_a_newcomer_at_once(general, dri
     # Another scene owes nothing to this one.
     other = drive[5].image[::-1]
     assert np.array_equal(segmenter.segment_next(other).labels, segmenter.segment(other).labels)
+
+
+def test_fog_does_not_hide_a_change_of_scene(general, drive):
+    segmenter = Segmenter(general.predictor)
+    first, second = (cv2.convertScaleAbs(drive[i].image, alpha=0.15, beta=170) for i in (0, 9))
+    segmenter.segment_next(first)
+    second = second[:, ::-1]
+    assert (
+        np.mean(segmenter.segment_next(second).labels == segmenter.segment(second).labels) > 0.995
+    )

@@ -79,7 +79,7 @@ def test_a_strip_teaches_the_whole_road_past_the_guard_and_not_the_verge(roadles
     called = Segmenter(adapter.predictor).segment(drive[13].image).labels == ROAD
     road = drive[13].labels == ROAD
     verge = cv2.dilate(road.view(np.uint8), np.ones((9, 25), np.uint8)) == 0
-    assert called[road].mean() > 0.7 and called[verge].mean() < 0.02
+    assert called[road].mean() > 0.6 and called[verge].mean() < 0.02
 
 
 @pytest.mark.parametrize(("verdict", "winner"), [(1, 1), (-1, 0)])

@@ -36,7 +36,7 @@ LENS, GROUND = Lens(640, 360, 400, 400, 320, 180), GroundSettings(camera_height=
 def occupancy(labels, classes):
     window = View(ViewSettings()).window(labels)
     layout = GroundMapper(GROUND, classes, Poses(), 0).layout(LENS, "camera", 0, window)
-    return layout.grid.occupancy(labels, classes)
+    return layout.grid.occupancy(labels, classes).cells
 
 
 def test_names_give_roles_until_others_are_set():

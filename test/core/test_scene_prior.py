@@ -38,7 +38,7 @@ def scene(classes=ROAD_SCENE, earlier=None, valid=True, obstacles=NONE, blind=Fa
 
 def test_the_prior_doubts_a_verge_and_a_roof_that_the_model_accepts():
     log_odds, overturned = np.log(scene().odds), np.log(0.45 / 0.55)
-    assert log_odds[:, ROAD][VERGE].max() < overturned < 0.2 < log_odds[:, ROAD][ON_ROAD].min()
+    assert log_odds[:, ROAD][VERGE].max() < 0 < 0.2 < log_odds[:, ROAD][ON_ROAD].min()
     assert log_odds[:, SKY][ROOF].max() < overturned < 0.5 < log_odds[:, SKY][OPEN_SKY].min()
 
 

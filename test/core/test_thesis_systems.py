@@ -9,6 +9,7 @@ import pytest
 
 from roadseg_ros.adaptation.adapter import Adapter
 from roadseg_ros.adaptation.rules import guarded
+from roadseg_ros.adaptation.state import State
 from roadseg_ros.classes import ROAD_SCENE
 from roadseg_ros.errors import MissingExtraError, ModelError
 from roadseg_ros.frame.example import Example
@@ -84,7 +85,8 @@ def test_it_adapts_and_resumes(model, rule, monkeypatch):
             segmenter.swap(Predictor.from_bytes(update.to_bytes(), segmenter.predictor))
     assert segmenter.predictor.generation >= 2
     assert type(segmenter.predictor.classifier) is type(model.predictor.classifier)
-    assert segmenter.predictor.as_base().base_id != model.predictor.base_id
+    assert State.from_bytes(adapter.state_bytes(), model.predictor).particles
+    assert (adapter.why_unadapted is None) == (adapter.status.guard == "ok")
     assert error(segmenter) < 0.05
     resumed = Adapter(model, settings)
     resumed.restore(adapter.state_bytes())

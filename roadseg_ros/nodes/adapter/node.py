@@ -202,6 +202,7 @@ class AdapterNode(ManagedNode):
             self.warn(trouble)
             return Report({"learning": "standby"}, errors=[trouble])
         now, learner, status = time.monotonic(), self._learner, self._learner.status
+        busy = self._worker.busy  # Before the save below, which would always count.
         due = learner.unsaved and now - learner.saved_at >= self.values["save_period"]
         if due and (self._saving is None or self._saving.done()):
             self._saving = self._worker.order(learner.save)
@@ -221,7 +222,7 @@ class AdapterNode(ManagedNode):
             report.warnings.append(f"no keyframes on {self._keyframes.topic_name}")
         report.values = {
             "learning": "paused" if self._paused else "on",
-            "busy": self._worker.busy,
+            "busy": busy,
             "generation": status.generation,
             "model_age_s": now - learner.published_at,
             "effective_particles": float(status.effective_particles),
