@@ -18,6 +18,7 @@ FOCAL, HORIZON, CAMERA_HEIGHT = 480.0, 160, 1.5  # Pixels, a row, and metres. Th
 LENS = Lens(WIDTH, HEIGHT, FOCAL, FOCAL, WIDTH / 2, HORIZON - 0.5)
 HALF_ROAD, _LANE = 3.0, 0.9  # The camera is this far right of the middle.
 _TREE_GAP, _TREE_RANGE, _BUSH_RANGE = 0.6, 130.0, 60.0
+_TUFTS = 130, 2  # Their fineness, across and along the road.
 Color = tuple[float, float, float]
 
 
@@ -34,6 +35,7 @@ class Look:
     light: Color = (1.0, 1.0, 1.0)
     grain: float = 0.1  # How rough the road is.
     paint: float = 0.0  # How strong its markings are.
+    tufts: float = 0.0  # How much plants on the road stand out.
 
 
 LOOKS = (
@@ -46,9 +48,9 @@ LOOKS = (
     Look("dusk", (96, 108, 120), (56, 92, 84), (38, 66, 62), (116, 70, 58), (112, 150, 222),
          (0.56, 0.52, 0.62), grain=0.16),
 )  # fmt: skip
-# The bundled models take this for a meadow. Only driving on it shows that it is the way.
+# The bundled models take this for tall plants. Only driving on it shows that it is the way.
 GRASS_TRACK = replace(
-    LOOKS[0], name="grass track", road=(60, 165, 110), verge=(36, 70, 48), grain=0.3, paint=0.0
+    LOOKS[0], name="grass track", road=(25, 90, 35), verge=(70, 150, 150), paint=0.0, tufts=0.9
 )
 
 
@@ -131,6 +133,8 @@ class Scene:
         is_road = np.abs(x) < HALF_ROAD + 0.14 * (1.1 - look.paint) * (coarse + 0.6 * fine)
         tracks = 0.07 * np.cos(np.abs(x) * 4.2) * (1.3 - look.paint)
         shade = 1 + look.grain * (0.8 * fine + 0.35 * coarse) + tracks
+        if look.tufts:
+            shade *= np.exp(look.tufts * self._noise(x * _TUFTS[0], along * _TUFTS[1]))
         road = _floats(look.road) * shade[..., None]
         dashes = (np.abs(x) < 0.07) & (along % 9 < 3.5)
         lines = dashes | (np.abs(np.abs(x) - HALF_ROAD + 0.3) < 0.06)

@@ -10,9 +10,7 @@ from roadseg_ros.support.jit import kernel
 
 _BLOCK = 10  # Cells a side.
 _EDGE = 9  # A step in tone from one cell to the next that sensor noise does not make.
-_DETAIL = (
-    1.5  # Grey levels. A hazy scene has 5% of its cells above this, a lens cap next to none.
-)
+_DETAIL = 1.5  # Grey levels. A hazy scene has 5% of its cells above this, a lens cap next to none.
 
 
 @kernel
