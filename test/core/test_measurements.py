@@ -15,6 +15,7 @@ from roadseg_ros.adaptation.particles import Particle
 from roadseg_ros.adaptation.rules.choice import choose_rule
 from roadseg_ros.adaptation.sources.base import Evidence, LabelSource, Origin
 from roadseg_ros.adaptation.sources.scene_prior import ScenePrior
+from roadseg_ros.adaptation.state import State
 from roadseg_ros.classes import ROAD, ROAD_SCENE
 from roadseg_ros.frame.picture import Picture
 from roadseg_ros.learners.forest import Forest
@@ -111,3 +112,13 @@ def test_a_model_is_left_alone_when_no_source_has_anything_to_say(general, drive
         adapter.learn(Segmenter(unnamed).keyframe(example.image))
     assert adapter.predictor.classifier is unnamed.classifier
     assert adapter.why_unadapted == "nothing was learned"
+
+
+def test_an_adapted_model_meets_the_guard_even_when_there_is_nothing_to_learn(
+    general, roadless, drive
+):
+    rule = replace(choose_rule(general, AdaptSettings()), sources=[Strip()])
+    state = State(roadless.predictor, (Particle(roadless.predictor.classifier),))
+    outcome = rule.update(state, [observe(general, drive[0], 0)], np.random.default_rng(0))
+    assert outcome.state.particles == state.particles and "driven path" in outcome.drift
+    assert outcome.state.predictor.classifier is general.predictor.classifier

@@ -57,7 +57,7 @@ class GuardedRule(Rule):
         evidence = self.ask_sources(state, batch, (Origin.MODEL, Origin.TEACHER), rng)
         batch = self.apply_prior(batch, evidence)
         if not self.has_something_to_teach(batch):
-            return Outcome(replace(state, predictor=_renumbered(state.predictor, frozen)), 1.0)
+            return _leave_alone(state, frozen, batch, rng)
         particles = (self.frozen, *state.particles)
         weights = self.weigh(particles, batch)
         parents = resample(particles, weights, self.particles, rng)
@@ -144,8 +144,13 @@ class GuardedRule(Rule):
         return replace(predictor, features=predictor.features.refit(draw, rng))
 
 
-def _renumbered(predictor: Predictor, like: Predictor) -> Predictor:
-    return replace(predictor, generation=like.generation)
+def _leave_alone(
+    state: State, frozen: Predictor, batch: Sequence[Observation], rng: np.random.Generator
+) -> Outcome:
+    """The same model as the next generation. One that has adapted must still pass the guard."""
+    same = replace(state.predictor, generation=frozen.generation)
+    drift = find_drift(same, frozen, _hold_out(batch)[1], rng) if state.particles else None
+    return Outcome(replace(state, predictor=frozen if drift else same), 1.0, drift)
 
 
 def _hold_out(batch: Sequence[Observation]) -> tuple[list[Observation], Sequence[Observation]]:
