@@ -30,7 +30,6 @@ OPTIONS = {
     "default": {"balance": 1.0},
     # The thesis varies no frames. Drawing classes as often as they occur serves the total error.
     "plain": {"depth": 20, "augment": False, "balance": 0.0},
-    "unvaried": {"augment": False, "balance": 1.0},
     "tuned": {"depth": 20, "trees": 64, "balance": 0.5},
 }
 
@@ -143,8 +142,7 @@ def roads(data):
 def particles(data):
     training, rows = Dataset(data / "paved-train"), []
     stream = list(Dataset(data / "offroad-mixed"))
-    bases = {"walsh": "unvaried", "road": "default"}
-    systems = [System(f, learner, "edge", bases[f]) for f in bases for learner in LEARNERS]
+    systems = [System("road", learner, "edge") for learner in LEARNERS]
     for system, model, _ in trained(systems, list(training), training.classes):
         before, _ = score(frozen(model, system.refine), model.classes, stream)
         adaptive = AdaptiveSegmenter(model)

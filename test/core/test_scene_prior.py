@@ -15,7 +15,9 @@ ROOF, OPEN_SKY = np.s_[:, 14:18, :16], np.s_[:, :10]
 NONE = np.zeros((60, 80), bool)
 
 
-def scene(classes=ROAD_SCENE, earlier=None, valid=True, obstacles=NONE, blind=False, path=False):
+def scene(
+    classes=ROAD_SCENE, earlier=None, valid=True, obstacles=NONE, blind=False, path=False, doubt=0
+):
     """A road between green verges, under a sky with a dark roof. The votes get both wrong."""
     rng, batch = np.random.default_rng(0), []
     for _ in range(4):
@@ -33,6 +35,7 @@ def scene(classes=ROAD_SCENE, earlier=None, valid=True, obstacles=NONE, blind=Fa
         classes=classes, features=SimpleNamespace(find_obstacles=lambda _: obstacles)
     )
     votes = np.array([seen.frozen for seen in batch])
+    votes = np.float32((1 - doubt) * votes + doubt / 3)
     return ScenePrior(base).evidence(batch, votes, earlier or {}, rng)
 
 
@@ -72,3 +75,8 @@ def test_only_drivable_classes_and_sky_are_judged(names, judged):
 
 def test_a_batch_with_neither_road_nor_sky_in_view_gives_a_finite_prior():
     assert np.isfinite(np.log(scene(valid=False).odds)).all()
+
+
+def test_it_builds_nothing_on_a_model_that_is_unsure_unless_a_sensor_speaks():
+    assert (scene(doubt=0.4).odds == 1).all()
+    assert scene(doubt=0.4, blind=True, path=True).odds.max() > 50

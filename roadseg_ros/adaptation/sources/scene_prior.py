@@ -27,6 +27,9 @@ from roadseg_ros.support.sampling import draw_systematically
 _FOREST = LearnerSettings(trees=8, depth=8, samples=6000)
 _SHALLOW = replace(_FOREST, depth=3)  # Deeper trees tell a narrow path from the rest of its ground.
 _REMEMBERED_SAMPLES = 3 * _FOREST.samples  # Of the road, from this batch and the two before it.
+# The mean vote for a cell's label. The bundled models give 0.85 to 0.96. Models near 0.75 only
+# learned their own mistakes from this prior.
+_LEAST_SURE = 0.82
 _HORIZON_MARGIN = 4  # Rows by which the surroundings of road and of sky reach past the horizon.
 
 # The weights of each piece's log-odds. They are below 1 because the model has seen the same cells.
@@ -58,6 +61,8 @@ class ScenePrior(LabelSource):
         valid = np.array([seen.valid for seen in batch])
         surfaces = np.array([_describe_surface(seen.picture) for seen in batch])
         road = votes[:, drivable].sum(axis=1) * valid
+        if votes.max(axis=1).mean() < _LEAST_SURE and not any(s.measured.any() for s in batch):
+            return Evidence(np.ones_like(votes))
         horizon = _find_horizon(road)
 
         beside = (1 - road) * valid * (horizon - _HORIZON_MARGIN < Y)
