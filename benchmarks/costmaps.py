@@ -22,10 +22,10 @@ from roadseg_ros import Model, Segmenter, ViewSettings
 from roadseg_ros.demo import scene
 from roadseg_ros.geometry import rigid
 from roadseg_ros.geometry.grid import Occupancy
-from roadseg_ros.geometry.ground import OCCUPIED, UNSEEN, GroundSettings
 from roadseg_ros.geometry.lens import Lens
 from roadseg_ros.geometry.mapper import GroundMapper
 from roadseg_ros.geometry.poses import Poses
+from roadseg_ros.geometry.settings import OCCUPIED, UNSEEN, GroundSettings
 from roadseg_ros.io.frames.opening import open_source
 from roadseg_ros.segmenter import Segmentation
 

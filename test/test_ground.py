@@ -8,10 +8,10 @@ from roadseg_ros.classes import BACKGROUND, ROAD, ROAD_SCENE, SKY, UNKNOWN
 from roadseg_ros.errors import InputError
 from roadseg_ros.frame.view import View
 from roadseg_ros.geometry import rigid
-from roadseg_ros.geometry.ground import FREE, OCCUPIED, UNSEEN, GroundSettings
 from roadseg_ros.geometry.lens import Lens
 from roadseg_ros.geometry.mapper import GroundMapper
 from roadseg_ros.geometry.poses import Poses
+from roadseg_ros.geometry.settings import FREE, OCCUPIED, UNSEEN, GroundSettings
 from roadseg_ros.settings import ViewSettings
 
 LENS = Lens(640, 480, 400.0, 410.0, 322.0, 236.0)

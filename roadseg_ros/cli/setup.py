@@ -33,10 +33,12 @@ def run(args: argparse.Namespace) -> None:
 
 def _warm_up() -> None:
     from roadseg_ros.adaptation.adapter import Adapter
+    from roadseg_ros.geometry import mapper
     from roadseg_ros.model.model import Model
     from roadseg_ros.segmenter import Segmenter
     from roadseg_ros.settings import AdaptSettings
 
     model = Model.load("general")
     Segmenter(model.predictor).warm_up()
+    mapper.warm_up()
     Adapter(model, AdaptSettings()).warm_up()

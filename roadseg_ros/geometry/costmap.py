@@ -13,7 +13,7 @@ import numpy as np
 from roadseg_ros.geometry import rigid
 from roadseg_ros.geometry.fan import Sweep
 from roadseg_ros.geometry.grid import Occupancy
-from roadseg_ros.geometry.ground import OCCUPIED, UNSEEN
+from roadseg_ros.geometry.settings import OCCUPIED, UNSEEN
 from roadseg_ros.support.jit import kernel
 
 # The mean moves halfway in 0.1 s, and never further in one frame. So one frame cannot take a free

@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 
 from roadseg_ros.errors import InputError
-from roadseg_ros.geometry.ground import OCCUPIED, UNSEEN, GroundSettings, GroundView, look_up
+from roadseg_ros.geometry.ground import GroundView, look_up
+from roadseg_ros.geometry.settings import OCCUPIED, UNSEEN, GroundSettings
 from roadseg_ros.support.jit import kernel
 
 # Past so many camera heights, ground lies within 3 degrees of the horizon, and a bump moves it far.

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from roadseg_ros.classes import UNKNOWN, Classes
-from roadseg_ros.geometry.ground import FREE, OCCUPIED, UNSEEN, GroundSettings, GroundView
+from roadseg_ros.geometry.ground import GroundView
+from roadseg_ros.geometry.settings import FREE, OCCUPIED, UNSEEN, GroundSettings
 from roadseg_ros.support.jit import kernel
 
 _SAMPLES = 3  # A side, so that a pole thinner than a cell still blocks it.

@@ -13,12 +13,13 @@ from roadseg_ros.frame.view import Window
 from roadseg_ros.geometry.costmap import Costmap
 from roadseg_ros.geometry.fan import Fan, Sweep
 from roadseg_ros.geometry.grid import GroundGrid
-from roadseg_ros.geometry.ground import GroundSettings, GroundView
+from roadseg_ros.geometry.ground import GroundView
 from roadseg_ros.geometry.lens import Lens
 from roadseg_ros.geometry.link import SECOND, LatePoseError, NoPoseError
 from roadseg_ros.geometry.mount import find_mount
 from roadseg_ros.geometry.poses import Poses
 from roadseg_ros.geometry.projection import Framing, Projection
+from roadseg_ros.geometry.settings import GroundSettings
 
 _AHEAD = 0.1  # Seconds for which the newest pose is carried on, so that no frame waits for TF.
 _WAITING = 32  # Sweeps whose poses are later than that.

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
-from roadseg_ros.geometry.ground import GroundSettings
+from roadseg_ros.geometry.settings import GroundSettings
 from roadseg_ros.settings import (
     AdaptSettings,
     Group,

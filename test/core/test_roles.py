@@ -15,10 +15,10 @@ from roadseg_ros import (
 from roadseg_ros.classes import ROAD_SCENE, UNKNOWN
 from roadseg_ros.frame.example import Example
 from roadseg_ros.frame.view import View
-from roadseg_ros.geometry.ground import FREE, OCCUPIED, GroundSettings
 from roadseg_ros.geometry.lens import Lens
 from roadseg_ros.geometry.mapper import GroundMapper
 from roadseg_ros.geometry.poses import Poses
+from roadseg_ros.geometry.settings import FREE, OCCUPIED, GroundSettings
 from roadseg_ros.settings import ViewSettings
 from roadseg_ros.training.augment import augment
 from roadseg_ros.training.fitting import train

@@ -12,10 +12,10 @@ from roadseg_ros.classes import Classes
 from roadseg_ros.errors import InputError
 from roadseg_ros.frame.view import Window
 from roadseg_ros.geometry.fan import Sweep
-from roadseg_ros.geometry.ground import GroundSettings
 from roadseg_ros.geometry.link import LatePoseError, NoPoseError
 from roadseg_ros.geometry.mapper import GroundMapper
 from roadseg_ros.geometry.poses import Poses, stamp_ns
+from roadseg_ros.geometry.settings import GroundSettings
 from roadseg_ros.nodes.segmenter import sight
 from roadseg_ros.nodes.segmenter.camera import Camera
 from roadseg_ros.nodes.segmenter.ground_outputs import GroundOutputs

@@ -18,8 +18,8 @@ from roadseg_ros.adaptation.keyframes import KeyframeClock
 from roadseg_ros.errors import InputError
 from roadseg_ros.frame.picture import HEIGHT, WIDTH
 from roadseg_ros.geometry import mapper
-from roadseg_ros.geometry.ground import GroundSettings
 from roadseg_ros.geometry.poses import stamp_ns
+from roadseg_ros.geometry.settings import GroundSettings
 from roadseg_ros.health import faults, monitor
 from roadseg_ros.io.frames.bit_depth import BitScaler
 from roadseg_ros.io.frames.messages import decode_compressed, decode_image
