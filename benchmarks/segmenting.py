@@ -49,7 +49,7 @@ def rows(data):
             f"LR-ASPP MobileNetV3-Large at 640×360: {ms['network']:.1f} ms",
             f"frozen {ms['network'] / ms['frozen']:.1f}× ({ms['frozen']:.2f} ms), "
             f"adapted {ms['network'] / ms[16]:.1f}×",
-            "15×; the goal is 25×" if size == HD else "",
+            "18×; the goal is 40×" if size == HD else "",
         )
         if size == HD:
             ratio = f"{ms[32] / ms[1]:.2f}× the time"
