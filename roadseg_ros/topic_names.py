@@ -27,5 +27,6 @@ KEYFRAMES = f"{OUTPUTS}/keyframes"
 KEYFRAME_CALIBRATION = f"{KEYFRAMES}/calibration"
 MODEL = f"{OUTPUTS}/model"
 
+OUR_IMAGES = (MASK, CONFIDENCE, COLOR, OVERLAY, DASHBOARD, KEYFRAMES)  # None of these is a camera.
 COMPRESSED_SUFFIX = "/compressed"  # Where image_transport puts a topic's JPEG or PNG form.
 ADAPTER_SUFFIX = "/_adapter_"  # Below MODEL, hidden: each active adapter adds its own name.

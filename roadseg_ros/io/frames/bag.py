@@ -17,13 +17,11 @@ from roadseg_ros.io.frames.bag_sensors import BagSensors
 from roadseg_ros.io.frames.base import Frame, Source
 from roadseg_ros.io.frames.messages import DepthImageError
 from roadseg_ros.io.frames.transports import CAMERA_TYPES, CameraDecoder
-from roadseg_ros.topic_names import ODOM, POINTS
+from roadseg_ros.topic_names import ODOM, OUR_IMAGES, POINTS
 
 # What image_transport adds to a camera's topic for each copy of it, the most faithful first.
 _COPIES = ("/zstd", "/compressed", "/ffmpeg", "/foxglove", "/compressedDepth")
-_OUR_TOPICS = tuple(
-    f"/segmentation/{name}" for name in ("mask", "confidence", "color", "overlay", "keyframes")
-)
+_OUR_TOPICS = tuple(f"/{name}" for name in OUR_IMAGES)
 _RATE_MESSAGES = 12
 
 
