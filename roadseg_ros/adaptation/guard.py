@@ -28,7 +28,8 @@ def find_drift(
 ) -> str | None:
     """Why the candidate is withheld, if it is."""
     classes = frozen.classes
-    new, old = (np.array([_votes(p, seen.picture) for seen in batch]) for p in (candidate, frozen))
+    votes = [_both_votes(candidate, frozen, seen.picture, seen.features) for seen in batch]
+    new, old = map(np.array, zip(*votes))
     path, standing = miss_rates(new, batch, classes) - miss_rates(old, batch, classes)
     if standing > _MOST_EXTRA_STANDING:
         return f"the update calls {standing:.0%} more of the measured obstacles drivable"
@@ -46,11 +47,16 @@ def find_drift(
     return None
 
 
-def _votes(
-    predictor: Predictor, picture: Picture, features: np.ndarray | None = None
-) -> np.ndarray:
-    features = predictor.features.compute(picture) if features is None else features
-    return smooth(predictor.classifier.predict_dithered(features), picture.colors, 0.6, 15.0)
+def _both_votes(
+    candidate: Predictor, frozen: Predictor, picture: Picture, features: np.ndarray | None = None
+) -> list[np.ndarray]:
+    """The picture's `features`, if known, serve both models unless the candidate tuned its own."""
+    tuned = candidate.features is not frozen.features
+    if tuned or features is None:
+        features = frozen.features.compute(picture)
+    own = candidate.features.compute(picture) if tuned else features
+    votes = candidate.classifier.predict_dithered(own), frozen.classifier.predict_dithered(features)
+    return [smooth(each, picture.colors, 0.6, 15.0) for each in votes]
 
 
 def _contradicted(labels: np.ndarray, batch: Sequence[Observation]) -> np.ndarray:
@@ -74,9 +80,7 @@ def _extra_pasted_error(
         paste_occluder(Example(image, stretch(labels[i], HEIGHT, WIDTH), pasted), classes, [], rng)
         if not (inside := at_cells(pasted) & batch[i].valid).any():
             continue
-        picture = Picture(image)
-        shared = frozen.features.compute(picture) if candidate.features is frozen.features else None
-        new, old = (decide(_votes(p, picture, shared))[0][inside] for p in (candidate, frozen))
+        new, old = (decide(v)[0][inside] for v in _both_votes(candidate, frozen, Picture(image)))
         extra += int(
             classes.where(Role.DRIVABLE, new).sum() - classes.where(Role.DRIVABLE, old).sum()
         )

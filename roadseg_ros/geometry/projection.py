@@ -39,7 +39,7 @@ class Framing:
         x, y = ((pixels + 0.5 - self.box[:2]) / self.box[2:]).T
         for _ in range(self.rotation // 90):
             x, y = 1 - y, x
-        return np.c_[x, y] * self.size - 0.5
+        return np.array([x, y]).T * self.size - 0.5
 
     def to_lens(self, pixels: np.ndarray) -> np.ndarray:
         x, y = ((pixels + 0.5) / self.size).T
@@ -60,13 +60,15 @@ class Projection:
 
     def to_pixels(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each point's pixel, NaN if the lens cannot see it, and whether that is in the image."""
-        lens, optical = self.framing.lens, rigid.apply(rigid.invert(self.mount), points)
-        depth = optical[:, 2]
-        in_front = (depth > 1e-3) & (np.hypot(optical[:, 0], optical[:, 1]) <= lens.reach * depth)
-        pixels = np.full((len(points), 2), np.nan)
-        rays = optical[in_front, :2] / depth[in_front, None]
-        pixels[in_front] = self.framing.from_lens(lens.project(rays))
-        return pixels, ((pixels >= -0.5) & (pixels + 0.5 < self.framing.size)).all(axis=1)
+        lens, inverse = self.framing.lens, rigid.invert(self.mount)
+        # Each coordinate is kept together in memory, on which NumPy is several times faster.
+        x, y, depth = inverse[:3, :3] @ points.T + inverse[:3, 3:]
+        in_front = (depth > 1e-3) & (x * x + y * y <= (lens.reach * depth) ** 2)
+        rays = np.array([x[in_front], y[in_front]]) / depth[in_front]
+        u, v = pixels = np.full((2, len(points)), np.nan)
+        u[in_front], v[in_front] = self.framing.from_lens(lens.project(rays.T)).T
+        width, height = self.framing.size
+        return pixels.T, (u >= -0.5) & (v >= -0.5) & (u + 0.5 < width) & (v + 0.5 < height)
 
     def rays(self, pixels: np.ndarray) -> np.ndarray:
         """The direction (n, 3) in which each pixel looks, one metre deep."""

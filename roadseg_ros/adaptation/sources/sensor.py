@@ -12,7 +12,6 @@ from roadseg_ros.adaptation.observation import Observation
 from roadseg_ros.adaptation.sources.base import Evidence, LabelSource, Origin
 from roadseg_ros.adaptation.vehicle.located import LocatedKeyframe
 from roadseg_ros.classes import Classes
-from roadseg_ros.frame.picture import CELL, COLUMNS
 from roadseg_ros.support.arrays import Arrays
 
 
@@ -46,9 +45,3 @@ class SensorSource(LabelSource):
         self.frames_marked += sum(marked)
         self.fell_silent = bool(marked) and not any(marked)
         return Evidence(odds)
-
-
-def cells_at(pixels: np.ndarray) -> np.ndarray:
-    """The flat index of the cell of each pixel (..., 2), which must be in the picture."""
-    column, row = np.moveaxis((pixels + 0.5) // CELL, -1, 0).astype(np.intp)
-    return row * COLUMNS + column

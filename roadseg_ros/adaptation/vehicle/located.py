@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from roadseg_ros.adaptation.vehicle.standing import standing_cells
 from roadseg_ros.frame.keyframe import Keyframe
 from roadseg_ros.geometry.projection import Framing, Projection
 from roadseg_ros.settings import MountSettings
@@ -42,3 +44,8 @@ class LocatedKeyframe(Keyframe):
     def camera_height(self) -> float:
         """The measure of all distances, so that the same rules suit a lorry and a toy."""
         return float(self.projection.mount[2, 3])
+
+    @cached_property
+    def standing(self) -> np.ndarray | None:
+        """The cells in which the range sensor, if there is one, finds an obstacle."""
+        return None if self.points is None else standing_cells(self.projection, self.points)

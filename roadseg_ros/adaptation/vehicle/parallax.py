@@ -8,9 +8,10 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from roadseg_ros.adaptation.vehicle.located import LocatedKeyframe, OtherView
-from roadseg_ros.adaptation.vehicle.track import distances, ladder, look
+from roadseg_ros.adaptation.vehicle.located import LocatedKeyframe
+from roadseg_ros.adaptation.vehicle.track import Track, look
 from roadseg_ros.frame.picture import CELL
+from roadseg_ros.support.jit import kernel
 
 _PARALLAX = 1.2  # Another view counts if it is nearer or further by this factor.
 # Colours are means over a patch of ground, because its texture looks different from further off.
@@ -19,41 +20,87 @@ _PATCH_LENGTH, _POSE_ERROR = 0.12, 0.03  # To either side, as shares of the dist
 _DARK, _TOLERANCE = 16, 1.2  # Colours agree within this factor, once `_DARK` is added.
 _CONTEXT, _SWAY = (16, 24), (20, 10)  # Pixels across and up.
 _SAME_EDGES = 0.75  # Roads correlate by up to 0.7, and vehicles by over 0.9.
+_FILTER_REACH = 4  # Pixels around a region on which its level edges depend.
 
 
-def stays_put(keyframe: LocatedKeyframe, path: np.ndarray, rungs: np.ndarray) -> np.ndarray:
-    """Which of the chosen rungs have the same colour from the nearest other place that shows them.
+def stays_put(keyframe: LocatedKeyframe, track: Track) -> np.ndarray:
+    """Which rungs have the same colour from the nearest other place that shows them.
 
     Where a vehicle hid the ground and has moved on, they do not.
     """
-    spots = ladder(path, _PATCH_WIDTH * keyframe.camera_height, _PATCH_SPOTS)[rungs]
-    own = distances(keyframe.projection, spots)
-    apart = np.abs(np.log(own[:, None] / own))
-    colors, _ = _colors(keyframe, spots)
-    agrees, nearest = np.zeros(len(spots), bool), np.full(len(spots), np.inf)
-    away = [(distances(view.projection, spots), view) for view in keyframe.other_views]
+    order = np.argsort(track.distances(keyframe.projection))
+    track = track[order]  # So that the rungs of a patch lie side by side.
+    spots = track.spots(_PATCH_WIDTH * keyframe.camera_height, _PATCH_SPOTS)
+    own = track.distances(keyframe.projection)
+    patches, errors = _stretches(own, _PATCH_LENGTH), _stretches(own, _POSE_ERROR)
+    colors = _colors(keyframe.bgr, *look(keyframe.projection, keyframe.valid, spots, _PATCH_SPOTS))
+    agrees, nearest = np.zeros(len(own), bool), np.full(len(own), np.inf)
+    away = [(track.distances(view.projection), view) for view in keyframe.other_views]
     for distance, view in sorted(away, key=lambda pair: pair[0][-1]):
         better = (np.maximum(distance / own, own / distance) >= _PARALLAX) & (distance < nearest)
         if not better.any():
             continue
-        theirs, shown = _colors(view, spots)
-        patches = ((apart < _PATCH_LENGTH) & shown).astype(np.float32)
-        patches /= np.maximum(patches.sum(axis=1, keepdims=True), 1)
-        here, there = patches @ colors, patches @ theirs
-        near = ((apart < _POSE_ERROR) & shown)[..., None]
-        low, high = np.where(near, there, np.inf).min(axis=1), np.where(near, there, 0).max(axis=1)
-        better &= shown
-        agrees[better] = ((here * _TOLERANCE >= low) & (here <= high * _TOLERANCE)).all(1)[better]
-        nearest[better] = distance[better]
+        rows, columns, visible = look(view.projection, view.valid, spots, _PATCH_SPOTS)
+        shown = visible.sum(axis=1) > _PATCH_SPOTS / 2
+        if (better := better & shown).any():
+            theirs = _colors(view.bgr, rows, columns, visible)
+            agrees[order[better]] = _same_colors(colors, theirs, shown, patches, errors)[better]
+            nearest[better] = distance[better]
     return agrees
 
 
-def _colors(view: LocatedKeyframe | OtherView, spots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean colour of each rung, and whether most of it is in view."""
-    pixels, shown = look(view.projection, view.valid, spots)
-    colors = cv2.blur(view.bgr, (3, 3))[pixels[..., 1], pixels[..., 0]] * shown[..., None]
-    means = colors.sum(axis=1) / np.maximum(shown.sum(axis=1, keepdims=True), 1)
-    return (means + _DARK).astype(np.float32), shown.mean(axis=1) > 0.5
+def _stretches(distances: np.ndarray, share: float) -> np.ndarray:
+    """For each of the rising distances, the start and the end of those within a share of it."""
+    return np.searchsorted(distances, distances[:, None] * np.exp([-share, share]))
+
+
+@kernel
+def _colors(
+    bgr: np.ndarray, rows: np.ndarray, columns: np.ndarray, visible: np.ndarray
+) -> np.ndarray:
+    """The mean colour of each rung, over the 3x3 pixels around each of its visible spots."""
+    height, width, _ = bgr.shape
+    colors = np.empty((len(rows), 3))
+    for rung in range(len(rows)):
+        blue = green = red = count = 0
+        for spot in range(rows.shape[1]):
+            if visible[rung, spot]:
+                row, column = rows[rung, spot], columns[rung, spot]
+                for y in range(max(row - 1, 0), min(row + 2, height)):
+                    for x in range(max(column - 1, 0), min(column + 2, width)):
+                        blue += bgr[y, x, 0]
+                        green += bgr[y, x, 1]
+                        red += bgr[y, x, 2]
+                        count += 1
+        for channel, total in enumerate((blue, green, red)):
+            colors[rung, channel] = total / max(count, 1) + _DARK
+    return colors
+
+
+@kernel
+def _same_colors(
+    ours: np.ndarray, theirs: np.ndarray, shown: np.ndarray, patches: np.ndarray, errors: np.ndarray
+) -> np.ndarray:
+    """Whether each rung's patch looks like their patches within the error of the pose."""
+    same = shown.copy()
+    sums, there = np.zeros((len(shown) + 1, 3)), np.empty(len(shown))
+    for channel in range(3):
+        for i in range(len(shown)):
+            sums[i + 1, 0] = sums[i, 0] + shown[i]
+            sums[i + 1, 1] = sums[i, 1] + shown[i] * ours[i, channel]
+            sums[i + 1, 2] = sums[i, 2] + shown[i] * theirs[i, channel]
+        for i in range(len(shown)):
+            start, end = sums[patches[i, 0]], sums[patches[i, 1]]
+            there[i] = (end[2] - start[2]) / max(end[0] - start[0], 1)
+        for i in range(len(shown)):
+            if same[i]:
+                start, end = sums[patches[i, 0]], sums[patches[i, 1]]
+                here, low, high = (end[1] - start[1]) / (end[0] - start[0]), there[i], there[i]
+                for j in range(errors[i, 0], errors[i, 1]):
+                    if shown[j]:
+                        low, high = min(low, there[j]), max(high, there[j])
+                same[i] = low <= here * _TOLERANCE and here <= high * _TOLERANCE
+    return same
 
 
 def rides_along(keyframe: LocatedKeyframe, cells: np.ndarray) -> bool:
@@ -65,25 +112,26 @@ def rides_along(keyframe: LocatedKeyframe, cells: np.ndarray) -> bool:
     left, right = max(x - _CONTEXT[0], 0), x + width + _CONTEXT[0]
     # The lowest rows are left out, so that the pattern has room to move down.
     top, bottom = max(y - _CONTEXT[1], 0), max(y + height - _SWAY[1], CELL)
-    pattern = _level_edges(keyframe.bgr)[top:bottom, left:right]
+    pattern = _level_edges(keyframe.bgr, top, bottom, left, right)
     if pattern.std() < 0.1:
         return False
-    around = np.s_[
-        max(top - _SWAY[1], 0) : bottom + _SWAY[1], max(left - _SWAY[0], 0) : right + _SWAY[0]
-    ]
+    around = top - _SWAY[1], bottom + _SWAY[1], left - _SWAY[0], right + _SWAY[0]
     camera = keyframe.projection.mount[:3, 3]
     away = [(np.linalg.norm(v.projection.mount[:3, 3] - camera), v) for v in keyframe.other_views]
     views = [v for d, v in sorted(away, key=lambda pair: pair[0]) if d > keyframe.camera_height / 2]
     return any(
-        cv2.matchTemplate(_level_edges(view.bgr)[around], pattern, cv2.TM_CCOEFF_NORMED).max()
+        cv2.matchTemplate(_level_edges(view.bgr, *around), pattern, cv2.TM_CCOEFF_NORMED).max()
         > _SAME_EDGES
         for view in views[:2]
     )
 
 
-def _level_edges(bgr: np.ndarray) -> np.ndarray:
+def _level_edges(bgr: np.ndarray, top: int, bottom: int, left: int, right: int) -> np.ndarray:
     """Lane lines and ruts keep their place too, but they run up the picture."""
+    y, x = max(top - _FILTER_REACH, 0), max(left - _FILTER_REACH, 0)
+    bgr = bgr[y : bottom + _FILTER_REACH, x : right + _FILTER_REACH]
     grey = cv2.blur(cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY), (3, 3)).astype(np.float32)
     down, across = cv2.Sobel(grey, -1, 0, 1), cv2.Sobel(grey, -1, 1, 0)
     strength = np.sqrt(np.maximum(np.abs(down) - 2 * np.abs(across), 0))
-    return cv2.blur(np.sign(down) * strength, (5, 3))
+    edges = cv2.blur(np.sign(down) * strength, (5, 3))
+    return edges[max(top - y, 0) : bottom - y, max(left - x, 0) : right - x]
