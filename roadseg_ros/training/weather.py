@@ -45,6 +45,45 @@ def cast_shadows(image: np.ndarray, sky: np.ndarray, rng: np.random.Generator) -
     return _blend(image, cv2.transform(image, np.diag(gain)), depth)
 
 
+def backlight(
+    image: np.ndarray, obstacles: np.ndarray, horizon: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Obstacles against the sun: dark themselves, and standing in a shadow that is as dark."""
+    bodies = obstacles.view(np.uint8) * np.uint8(255)
+    shadows, length, slant = np.zeros_like(bodies), rng.uniform(0.05, 0.6), rng.normal(0, 0.8)
+    for way in (length / 3, length):
+        # Scaling about the vanishing point moves an outline towards the camera.
+        move = np.array([[1 + way, way * slant, 0], [0, 1 + way, 0]])
+        move[:, 2] = (np.eye(2) - move[:, :2]) @ (WIDTH / 2, horizon)
+        shadows |= cv2.warpAffine(bodies, move, (WIDTH, HEIGHT), flags=cv2.INTER_NEAREST)
+    shadows[:horizon] = 0
+    on_ground = rng.uniform(0.15, 0.7)
+    gain = 1 - np.float32((1 - on_ground) / 255) * cv2.blur(shadows, (3, 3))
+    gain[obstacles] = min(on_ground * rng.uniform(0.7, 2.5), 1)
+    return shade(image, cv2.blur(gain, (3, 3)))
+
+
+def blur_by_motion(image: np.ndarray, horizon: int, rng: np.random.Generator) -> np.ndarray:
+    """Streaks away from the vanishing point, which must not pass for a cover on the lens."""
+    centre, zoom = (WIDTH * rng.normal(0.5, 0.06), float(horizon)), rng.uniform(0.01, 0.07)
+    for step in (zoom, zoom / 2, zoom / 4):
+        later = cv2.warpAffine(
+            image, cv2.getRotationMatrix2D(centre, 0, 1 + step), (WIDTH, HEIGHT), None,
+            cv2.INTER_NEAREST, cv2.BORDER_REPLICATE,
+        )  # fmt: skip
+        streaked = cv2.addWeighted(image, 0.5, later, 0.5, 0)
+        image = np.concatenate([image[:horizon], streaked[horizon:]])
+    return image
+
+
+def harden(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A sensor of little range: shadows sink into black, and what is sunlit burns out."""
+    black, white = np.quantile(image[::8, ::8], [rng.uniform(0, 0.12), rng.uniform(0.75, 1)])
+    curve = np.interp(np.arange(256), [black, max(white, black + 100)], [0, 1])
+    floor = rng.uniform(0, 20)
+    return cv2.LUT(image, (floor + (255 - floor) * curve ** rng.uniform(0.9, 1.5)).astype(np.uint8))
+
+
 def cover_lens(image: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Mud, snow, a leaf or tape, out of focus. Returns the picture and each pixel's opacity."""
     y, x = np.ogrid[-1 : 1 : ROWS * 1j, -1 : 1 : COLUMNS * 1j]

@@ -18,6 +18,7 @@ from roadseg_ros.training.occluders import Cutout, build_wall, cut_obstacles, pa
 
 _MIRRORED_PLANES = [{FALLING: RISING, RISING: FALLING}.get(i, i) for i in range(N_PLANES)]
 _IS_OBSTACLE = 4  # Stands for an obstacle while labels and obstacles are moved as one image.
+_CLOSE_AHEAD = 0.3  # The share of a frame's middle fifth that a car covers from about 5 m.
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,13 +75,20 @@ def _warp(image: np.ndarray, view: np.ndarray, flags: int) -> np.ndarray:
     return cv2.warpAffine(image, move, (WIDTH, HEIGHT), None, flags, cv2.BORDER_REFLECT)
 
 
+def _odds(course: Course) -> np.ndarray:
+    """Frames with something close ahead are rare and matter most, so they come more often."""
+    ahead = [np.array_split(e.obstacle_mask, 5, axis=1)[2].mean() for e in course.examples]
+    odds = 1 + 2 * np.minimum(np.array(ahead) / _CLOSE_AHEAD, 1)
+    return course.share * odds / odds.sum()
+
+
 class Lessons:
     """Draws lessons from several courses."""
 
     def __init__(self, courses: Sequence[Course], rng: np.random.Generator) -> None:
-        self._courses, self._rng = courses, rng
-        self._shares = np.array([course.share for course in courses])
-        self._shares /= self._shares.sum()
+        self._rng = rng
+        self._frames = [(c, index) for c in courses for index in range(len(c.examples))]
+        self._odds = np.cumsum(np.concatenate([_odds(course) for course in courses]))
         self._cutouts: list[Cutout] = [
             cutout for course in courses for e in course.examples for cutout in cut_obstacles(e)
         ]
@@ -91,8 +99,7 @@ class Lessons:
     def draw(self) -> Lesson:
         """A new variation of some frame."""
         rng = self._rng
-        course = self._courses[rng.choice(len(self._courses), p=self._shares)]
-        index = int(rng.integers(len(course.examples)))
+        course, index = self._frames[self._odds.searchsorted(rng.uniform(0, self._odds[-1]))]
         frame = course.examples[index]
         view = _choose_view(frame.image.shape[1] / frame.image.shape[0], rng)
         both = _warp(
@@ -125,17 +132,25 @@ class Lessons:
         if rng.random() < 0.05:
             augment.add_bonnet(example, classes, rng.uniform(0.05, 0.25), rng)
         image, labels = example.image, example.labels
+        horizon = int((labels == ROAD).any(axis=1).argmax())
+        if by_day and rng.random() < 0.04:
+            ground = weather.blur_by_motion(image, horizon, rng)
+            image = np.where(example.obstacle_mask[..., None], image, ground)
+        if by_day and example.obstacle_mask.any() and rng.random() < 0.3:
+            image = weather.backlight(image, example.obstacle_mask, horizon, rng)
         if by_day and rng.random() < 0.22:
             image = weather.cast_shadows(image, labels == SKY, rng)
         elif by_day and rng.random() < 0.08:
-            image = weather.add_fog(image, int((labels == ROAD).any(axis=1).argmax()), rng)
+            image = weather.add_fog(image, horizon, rng)
         elif by_day and rng.random() < 0.06:
             image = augment.nightfall(example, classes, 0, rng)
         if rng.random() < 0.08:
             image, opacity = weather.cover_lens(image, rng)
             labels[opacity > 0.4], labels[opacity > 0.75] = UNKNOWN, COVERED
             example.obstacle_mask[opacity > 0.4] = False
-        if rng.random() < 0.8:
+        if by_day and rng.random() < 0.15:
+            image = weather.harden(image, rng)
+        elif rng.random() < 0.8:
             image = augment.change_camera(image, rng)
         if rng.random() < 0.15:  # A white balance that is far off.
             image = cv2.transform(image, np.diag(np.exp(rng.normal(0, 0.1, 3))))
