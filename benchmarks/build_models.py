@@ -12,8 +12,10 @@ from dataclasses import replace
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import cv2
+import numpy as np
 
 from roadseg_ros.adaptation.sources.dinov2 import fit_head, load_network
 from roadseg_ros.classes import ROAD_SCENE
@@ -25,6 +27,10 @@ from roadseg_ros.io.datasets.dataset import Dataset
 from roadseg_ros.model.model import BUNDLED_FOLDER, Model
 from roadseg_ros.settings import TrainSettings
 from roadseg_ros.training.fitting import train
+from roadseg_ros.training.network.lessons import Lessons
+
+if TYPE_CHECKING:
+    from roadseg_ros.training.network.architecture import Network
 
 # Each set's share of the network's lessons. Those of `offroad` all allow commercial use.
 SHARES = {
@@ -34,7 +40,8 @@ SHARES = {
     },
     "offroad": {"offroad-train": 0.38, "rural-train": 0.42, "town-unlabelled": 0.2},
 }  # fmt: skip
-STEPS = {"general": 19_000, "offroad": 5500}
+# Each network is trained in two cycles, the second at a lower rate.
+STEPS, PACES = {"general": (19_000, 22_000), "offroad": (5500, 6000)}, (1.0, 0.8)
 # Background, road and sky. Sky is rare, and would otherwise lose its edges.
 # `offroad` has seen few towns, and its network doubts the road in them.
 EMPHASIS = {"general": (1.0, 1.25, 3.0), "offroad": (1.0, 3.0, 3.0)}
@@ -59,8 +66,12 @@ def build(sets: tuple[str, ...], settings: TrainSettings) -> Model:
     return train(examples, ROAD_SCENE, settings, progress)
 
 
-def fit_forest(name: str, courses: dict, graph: bytes) -> Model:
+def fit_forest(name: str, courses: dict, network: Network) -> Model:
     """The forest and the teacher's head over a trained network, from frames in the same shares."""
+    from roadseg_ros.training.network.freezing import freeze
+
+    lessons = Lessons(list(courses.values()), np.random.default_rng(0))
+    graph = freeze(network, [lessons.draw().planes for _ in range(200)])
     examples = []
     for course in courses.values():
         count = round(2000 * course.share)
@@ -89,9 +100,10 @@ def build_bundled(name: str) -> None:
     courses = prepare(data_folder(), SHARES[name])
     torch.manual_seed(0)
     network = Network()
-    fit_network(network, list(courses.values()), STEPS[name], progress)
+    for steps, pace in zip(STEPS[name], PACES):
+        fit_network(network, list(courses.values()), steps, progress, pace)
     path = BUNDLED_FOLDER / f"{name}.roadseg"
-    fit_forest(name, courses, network.to_onnx()).save(path)
+    fit_forest(name, courses, network).save(path)
     print(f"{name}: {path.stat().st_size / 1e6:.2f} MB")
 
 

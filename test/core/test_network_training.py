@@ -12,6 +12,7 @@ from roadseg_ros.frame.example import Example
 from roadseg_ros.frame.picture import Picture, shrink
 from roadseg_ros.training.network.architecture import Network
 from roadseg_ros.training.network.fitting import fit_network
+from roadseg_ros.training.network.freezing import freeze
 from roadseg_ros.training.network.labelling import label_bonnet
 from roadseg_ros.training.network.lessons import Course
 
@@ -24,9 +25,11 @@ def test_a_few_steps_learn_the_rendered_road_and_survive_the_export(drive):
         network, [Course(drive[:8], np.zeros((8, N_SEMANTICS, 15, 20), np.float32), 1.0)], 50
     )
     planes = network_input(Picture(shrink(drive[12].image)))
-    outputs = FrozenNetwork(network.to_onnx())(planes)
+    ranges = [network_input(Picture(shrink(example.image))) for example in drive[:12]]
+    outputs = FrozenNetwork(freeze(network, ranges))(planes)
     with torch.no_grad():
-        assert np.allclose(outputs, network(torch.tensor(planes[None]))[0], atol=1e-3)
+        exact = network.eval()(torch.tensor(planes[None]))[0].numpy()
+    assert ((outputs - exact).std(axis=(1, 2)) < 0.15 * exact.std(axis=(1, 2))).all()
     truth = drive[12].labels[6::12, 8::16]
     assert np.mean(outputs[:N_CLASSES].argmax(axis=0) == truth) > 0.7
 

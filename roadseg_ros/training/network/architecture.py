@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import io
-
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from roadseg_ros.features.network import N_OUTPUTS
 from roadseg_ros.features.network_input import N_PLANES
-from roadseg_ros.frame.picture import COLUMNS, ROWS
 
 
 def _convolution(inputs: int, outputs: int, side: int = 3, stride: int = 1) -> nn.Module:
@@ -57,14 +53,6 @@ class Network(nn.Module):
         fine = self.fine(planes)
         middle = self.middle(fine)
         coarse = self.coarse(middle)
-        coarse = self.with_whole(coarse + self.whole(coarse.mean((2, 3), keepdim=True)))
+        coarse = self.with_whole(coarse + self.whole(functional.adaptive_avg_pool2d(coarse, 1)))
         middle = self.middle_again(_add_coarse(middle, self.coarse_up(coarse)))
         return self.head(_add_coarse(self.fine_across(fine), self.middle_up(middle)))
-
-    def to_onnx(self) -> bytes:
-        """The frozen graph, with each normalisation folded into its convolution."""
-        file, planes = io.BytesIO(), torch.zeros(1, N_PLANES, ROWS, COLUMNS)
-        torch.onnx.export(
-            self.eval(), (planes,), file, dynamo=False, opset_version=13, input_names=["planes"]
-        )
-        return file.getvalue()

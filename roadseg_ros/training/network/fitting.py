@@ -52,9 +52,13 @@ def _loss(network: Network, lessons: Sequence[Lesson]) -> Tensor:
 
 
 def fit_network(
-    network: Network, courses: Sequence[Course], steps: int, progress: Progress = quietly
+    network: Network,
+    courses: Sequence[Course],
+    steps: int,
+    progress: Progress = quietly,
+    top_pace: float = 1.0,
 ) -> None:
-    """Train in place, at a rate that rises briefly and then falls to nothing."""
+    """Train in place, at a rate that soon reaches `top_pace` of the usual, and falls to nothing."""
     rng = np.random.default_rng(steps)
     network.train().to(memory_format=torch.channels_last)
     kernels = [p for n, p in network.named_parameters() if p.ndim == 4 and not n.startswith("head")]
@@ -64,7 +68,7 @@ def fit_network(
     # Drawing a lesson costs as much as learning it, so each one comes back once, mirrored.
     waiting = deque(lessons.draw() for _ in range(20 * BATCH))
     for step in progress(range(steps), "Training the network"):
-        pace = min((step + 1) / 60, 1, (1 - step / steps) / 0.8)
+        pace = top_pace * min((step + 1) / 60, 1, (1 - step / steps) / 0.8)
         fresh = [lessons.draw() for _ in range(BATCH // 2)]
         waiting.extend(fresh)
         _loss(network, fresh + [waiting.popleft().mirrored() for _ in fresh]).backward()
