@@ -17,9 +17,15 @@ from roadseg_ros.frame.view import View, Window, place
 from roadseg_ros.model.model import Model
 from roadseg_ros.model.predictor import Predictor
 from roadseg_ros.refine.dense_crf import dense_crf
-from roadseg_ros.refine.edge_aware import smooth
+from roadseg_ros.refine.edge_aware import smooth_votes
 from roadseg_ros.refine.temporal import Steadier
-from roadseg_ros.refine.upsample import decide, stretch, upsample_confidence, upsample_labels
+from roadseg_ros.refine.upsample import (
+    calibrate,
+    decide,
+    stretch,
+    upsample_confidence,
+    upsample_labels,
+)
 from roadseg_ros.settings import SegmentSettings, ViewSettings
 
 
@@ -93,7 +99,7 @@ class Segmenter:
         """Refined class probabilities, and the grey values of the same grid."""
         if self.settings.refine == "edge":
             votes = predictor.classifier.predict_dithered(features)
-            votes = smooth(votes, picture.colors, 0.6, 15.0)
+            votes = smooth_votes(votes, picture)
             steadier.steady(votes, picture)
             return votes, picture.grey_cells
         votes = predictor.classifier.predict(features)
@@ -108,7 +114,7 @@ class Segmenter:
         """Labels and confidence for each pixel of `frame`, from probabilities on a grid over it."""
         labels, sureness = decide(probabilities)
         if (calibration := self.predictor.calibration) is not None:
-            sureness = calibration.take(256 * labels.astype(np.intp) + sureness)
+            calibrate(sureness, labels, calibration)
         confidence = partial(upsample_confidence, sureness, *frame.shape[:2])
         result = self._helper.submit(confidence).result if self._helper else confidence
         return upsample_labels(probabilities, labels, greys, frame), result()

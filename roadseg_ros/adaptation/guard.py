@@ -12,7 +12,7 @@ from roadseg_ros.classes import Role
 from roadseg_ros.frame.example import Example
 from roadseg_ros.frame.picture import HEIGHT, WIDTH, Picture, at_cells
 from roadseg_ros.model.predictor import Predictor
-from roadseg_ros.refine.edge_aware import smooth
+from roadseg_ros.refine.edge_aware import smooth_votes
 from roadseg_ros.refine.upsample import decide, stretch
 from roadseg_ros.training.occluders import paste_occluder
 
@@ -56,7 +56,7 @@ def _both_votes(
         features = frozen.features.compute(picture)
     own = candidate.features.compute(picture) if tuned else features
     votes = candidate.classifier.predict_dithered(own), frozen.classifier.predict_dithered(features)
-    return [smooth(each, picture.colors, 0.6, 15.0) for each in votes]
+    return [smooth_votes(each, picture) for each in votes]
 
 
 def _contradicted(labels: np.ndarray, batch: Sequence[Observation]) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from roadseg_ros.frame.keyframe import Keyframe
 from roadseg_ros.frame.picture import COLUMNS, ROWS, Picture
-from roadseg_ros.refine.edge_aware import smooth
+from roadseg_ros.refine.edge_aware import smooth_votes
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class Observation:
 
     def posterior(self, votes: np.ndarray, trust: float) -> np.ndarray:
         """The votes, smoothed within regions of even colour, under the scene prior."""
-        smoothed = smooth(votes, self.picture.colors, 0.6, 15.0)
+        smoothed = smooth_votes(votes, self.picture)
         return normalised((smoothed + np.float32(0.02)) * self.prior ** np.float32(trust))
 
 

@@ -19,10 +19,10 @@ from roadseg_ros.features.network_input import (
     YELLOW_BLUE,
     network_input,
 )
-from roadseg_ros.features.planes import byte, interleave
+from roadseg_ros.features.planes import byte
 from roadseg_ros.frame.picture import COLUMNS, ROWS, Picture
 from roadseg_ros.support.arrays import Arrays, checked
-from roadseg_ros.support.jit import kernel
+from roadseg_ros.support.jit import inline, kernel
 
 # Every feature is a byte around 128. These are its steps to one logit, and to one unit of spread.
 PER_LOGIT, _PER_SPREAD = 12, 36
@@ -34,9 +34,9 @@ _f = np.float32
 
 
 @kernel
-def _to_bytes(outputs: np.ndarray, out: np.ndarray) -> None:
+def _to_bytes(outputs: np.ndarray) -> np.ndarray:
     """A class's feature is its lead over the best other class, which one split can test."""
-    rival = np.empty_like(outputs[0])
+    out, rival = np.empty(outputs.shape, np.uint8), np.empty_like(outputs[0])
     for k in range(N_OUTPUTS):
         rival[:] = -1e9 if k < N_CLASSES else 0
         for other in range(N_CLASSES):
@@ -47,19 +47,30 @@ def _to_bytes(outputs: np.ndarray, out: np.ndarray) -> None:
         scale, values, plane = _f(PER_LOGIT if k <= OBSTACLE else _PER_SPREAD), outputs[k], out[k]
         for i in range(len(rival)):
             plane[i] = byte(_f(128.5) + scale * (values[i] - rival[i]))
+    return out
+
+
+@inline
+def _spread(value: np.float32) -> np.uint32:
+    return np.uint32(byte(_f(128.5) + _f(_PER_SPREAD) * value))
 
 
 @kernel
-def _plain(planes: np.ndarray, out: np.ndarray) -> None:
-    for k, source in enumerate((TONE, RED_GREEN, YELLOW_BLUE)):
-        for i in range(out.shape[1]):
-            out[k, i] = byte(_f(128.5) + _f(_PER_SPREAD) * planes[source, i])
-    for i in range(out.shape[1]):
-        out[3, i] = byte(_f(128.5) + _f(_PER_SPREAD / 2) * (planes[STEP_X, i] + planes[STEP_Y, i]))
+def _plain(planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Two words for each cell, of four bytes: its own features, and those to be blurred."""
+    flat = planes.reshape(len(planes), -1)
+    own, around = np.empty(ROWS * COLUMNS, np.uint32), np.empty(ROWS * COLUMNS, np.uint32)
+    for i in range(len(own)):
+        rest = _spread(flat[RED_GREEN, i]) << 8 | _spread(flat[YELLOW_BLUE, i]) << 16
+        rest |= _spread(_f(0.5) * (flat[STEP_X, i] + flat[STEP_Y, i])) << 24
+        # Tone flattens the highlights, in which the sky's edge lies, so the cell has its grey.
+        own[i] = _spread(_f(2) * flat[GREY, i]) | rest
+        around[i] = _spread(flat[TONE, i]) | rest
+    return own.reshape(ROWS, COLUMNS), around.reshape(ROWS, COLUMNS)
 
 
 @kernel
-def _enlarge_and_join(coarse: np.ndarray, plain: np.ndarray) -> np.ndarray:
+def _enlarge_and_join(coarse: np.ndarray, own: np.ndarray, around: np.ndarray) -> np.ndarray:
     """The coarse features at twice their size, bilinearly, and then each cell's eight plain ones.
 
     Whole rows are blended at once, and cells are put together from 64-bit words.
@@ -67,7 +78,7 @@ def _enlarge_and_join(coarse: np.ndarray, plain: np.ndarray) -> np.ndarray:
     n, width = N_OUTPUTS, N_OUTPUTS * COLUMNS // 2
     rows, words = coarse.reshape(ROWS // 2, width), N_OUTPUTS // 8
     out = np.empty((ROWS, COLUMNS, N_OUTPUTS + 8), np.uint8)
-    out_words, plain_words = out.view(np.uint64), plain.view(np.uint64)
+    out_words = out.view(np.uint64)
     padded, sides = np.empty(width + 2 * n, np.uint16), np.empty((2, width), np.uint8)
     row, side_words = padded[n:], sides.view(np.uint64)
     for y in range(ROWS):
@@ -83,8 +94,16 @@ def _enlarge_and_join(coarse: np.ndarray, plain: np.ndarray) -> np.ndarray:
         for x in range(COLUMNS):
             for i in range(words):
                 out_words[y, x, i] = side_words[x % 2, x // 2 * words + i]
-            out_words[y, x, words] = plain_words[y, x, 0]
+            out_words[y, x, words] = np.uint64(around[y, x]) << np.uint64(32) | own[y, x]
     return out
+
+
+@kernel
+def _count_above(plane: np.ndarray, level: int) -> int:
+    count = 0
+    for value in plane.flat:
+        count += value > level
+    return count
 
 
 class LearnedFeatures(FeatureSet):
@@ -98,21 +117,17 @@ class LearnedFeatures(FeatureSet):
 
     def compute(self, picture: Picture) -> np.ndarray:
         planes = network_input(picture)
-        coarse = np.empty((N_OUTPUTS, ROWS // 2, COLUMNS // 2), np.uint8)
-        _to_bytes(self._network(planes).reshape(N_OUTPUTS, -1), coarse.reshape(N_OUTPUTS, -1))
-        plain = np.empty((2 * _N_PLAIN, ROWS, COLUMNS), np.uint8)
-        _plain(planes.reshape(len(planes), -1), plain.reshape(len(plain), -1))
-        for cell, around in zip(plain, plain[_N_PLAIN:]):
-            cv2.blur(cell, (5, 3), around)
-        # Tone flattens the highlights, in which the sky's edge lies, so the cell has its grey.
-        cv2.convertScaleAbs(planes[GREY], plain[0], 2 * _PER_SPREAD, 128)
-        return _enlarge_and_join(interleave(coarse), interleave(plain))
+        coarse = cv2.transpose(_to_bytes(self._network(planes).reshape(N_OUTPUTS, -1)))
+        own, around = _plain(planes)
+        channels = around.view(np.uint8).reshape(ROWS, COLUMNS, _N_PLAIN)
+        cv2.blur(channels, (5, 3), channels)
+        return _enlarge_and_join(coarse, own, around)
 
     def find_covered(self, features: np.ndarray) -> np.ndarray:
-        lead = np.ascontiguousarray(features[..., COVERED])
+        lead = features[..., COVERED]
+        if _count_above(lead, _SURELY_COVERED) < _LEAST_COVERED_CELLS:
+            return np.zeros(lead.shape, bool)
         sure = lead > _SURELY_COVERED
-        if np.count_nonzero(sure) < _LEAST_COVERED_CELLS:
-            return np.zeros_like(sure)
         # A cover fades out at its edge, so it takes in the doubtful cells that touch it.
         _, regions = cv2.connectedComponents((lead > _MAYBE_COVERED).view(np.uint8))
         covers = np.isin(

@@ -6,7 +6,6 @@ change them little. Stored networks depend on every constant here.
 
 from __future__ import annotations
 
-import cv2
 import numpy as np
 
 from roadseg_ros.features.appearance import gradient_sums
@@ -16,8 +15,17 @@ from roadseg_ros.support.jit import kernel
 TONE, GREY, RED_GREEN, YELLOW_BLUE, STEP_X, STEP_Y, FALLING, RISING = range(8)
 N_PLANES = 8
 
-_LEVELS = np.arange(256, dtype=np.float32)
 _f = np.float32
+
+
+@kernel
+def _tones(grey: np.ndarray, black: np.float32, middle: np.float32) -> np.ndarray:
+    """Computed for each pixel, which vector instructions do faster than a table is read."""
+    tones = np.empty_like(grey)
+    for i in range(len(grey)):
+        level = max(_f(grey[i]) - black, _f(0))
+        tones[i] = np.int32(_f(255) * level / (level + middle))
+    return tones
 
 
 @kernel
@@ -49,8 +57,7 @@ def network_input(picture: Picture) -> np.ndarray:
     span = picture.brightest - picture.darkest + 8
     black = picture.darkest - 0.04 * span
     middle = 0.8 * (picture.exposure - black) + 0.08 * span
-    levels = np.maximum(_LEVELS - _f(black), 0)
-    tones = cv2.LUT(picture.grey, (255 * levels / (levels + _f(middle))).astype(np.uint8))
+    tones = _tones(picture.grey.ravel(), _f(black), _f(middle)).reshape(picture.grey.shape)
     cells, gradients = halve(picture.half).ravel(), gradient_sums(tones).reshape(4, -1)
     planes = np.empty((N_PLANES, ROWS * COLUMNS), np.float32)
     _fill(cells, gradients, _f(black), _f(middle), _f(span), planes)

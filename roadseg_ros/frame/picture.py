@@ -16,6 +16,9 @@ COLUMNS, ROWS = WIDTH // CELL, HEIGHT // CELL
 
 def shrink(image: np.ndarray, size: tuple[int, int] = (WIDTH, HEIGHT)) -> np.ndarray:
     """Stretch a frame of any shape to the picture's size, as BGR."""
+    step, rest = divmod(len(image), size[1])
+    if step % 2 and not rest:  # As for 720p and 4K: each row falls on one of the frame's.
+        image = image[step // 2 :: step]
     small = cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
     return cv2.cvtColor(small, cv2.COLOR_GRAY2BGR) if small.ndim == 2 else small
 

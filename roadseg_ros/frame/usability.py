@@ -32,11 +32,22 @@ def _measure_layout(tones: np.ndarray) -> tuple[float, float, float]:
     return edges / tones.size, tone.std() / _BLOCK**2, roughness.std() / roughness.mean()
 
 
-def _detail_share(picture: Picture) -> float:
-    """The share of cells with detail that is coarser than noise and finer than a vignette."""
-    grey = picture.grey_cells.astype(np.float32)
-    detail = cv2.absdiff(cv2.blur(grey, (3, 3)), cv2.blur(grey, (7, 7)))[3:-3, 3:-3]
-    return np.count_nonzero(detail > _DETAIL) / detail.size
+@kernel
+def _detail_share(sums: np.ndarray) -> float:
+    """The share of cells with detail that is coarser than noise and finer than a vignette.
+
+    There, the means of 3x3 and of 7x7 cells differ. `sums` is the integral image of their grey.
+    """
+    count = 0
+    for y in range(ROWS - 6):
+        top, upper, lower, bottom = sums[y], sums[y + 2], sums[y + 5], sums[y + 7]
+        for x in range(COLUMNS - 6):
+            near = lower[x + 5] - lower[x + 2] - upper[x + 5] + upper[x + 2]
+            wide = bottom[x + 7] - bottom[x] - top[x + 7] + top[x]
+            count += (
+                abs(np.float32(near) / np.float32(9) - np.float32(wide) / np.float32(49)) > _DETAIL
+            )
+    return count / ((ROWS - 6) * (COLUMNS - 6))
 
 
 def find_problem(
@@ -50,7 +61,7 @@ def find_problem(
     if not expects_scene:
         return None
     edges, tone_spread, roughness_spread = _measure_layout(picture.colors[0])
-    if _detail_share(picture) < 0.03 if faint_is_fine else edges < 0.015:
+    if _detail_share(cv2.integral(picture.grey_cells)) < 0.03 if faint_is_fine else edges < 0.015:
         return "covered"
     # A scene has a near and a far; a wall looks the same all over.
     if (tone_spread < 7 and not faint_is_fine) or roughness_spread < 0.07:

@@ -4,7 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from roadseg_ros.frame.picture import Picture
 from roadseg_ros.support.jit import inline, kernel
+
+_REACH = 0.6  # The share of a cell that flows into an equal neighbour.
+_CONTRAST = 15.0  # The step in tone and colour that halves it.
 
 
 @inline
@@ -29,34 +33,34 @@ def _transpose(source: np.ndarray, target: np.ndarray) -> None:
 
 
 @kernel
-def _links(guide: np.ndarray, reach: float, contrast: float) -> np.ndarray:
-    """How much of the cell above flows into each cell: `reach`, less across an edge."""
-    _, height, width = guide.shape
-    links = np.zeros((height, width), np.float32)
-    most, scale = np.float32(reach), np.float32(1 / contrast**2)
-    for y in range(1, height):
-        link = links[y]
-        for plane in guide:
-            row, above = plane[y], plane[y - 1]
-            for x in range(width):
-                link[x] += (row[x] - above[x]) * (row[x] - above[x])
-        for x in range(width):
-            link[x] = most / (np.float32(1) + link[x] * scale)
-    return links
+def _links(guide: np.ndarray, offset: int, reach: float, contrast: float) -> np.ndarray:
+    """How much of the cell `offset` places earlier flows into each: `reach`, less at an edge."""
+    links = np.zeros(guide[0].size, np.float32)
+    later, most, scale = links[offset:], np.float32(reach), np.float32(1 / contrast**2)
+    for plane in guide.reshape(len(guide), -1):
+        here = plane[offset:]
+        for i in range(len(later)):
+            later[i] += (here[i] - plane[i]) * (here[i] - plane[i])
+    for i in range(len(later)):
+        later[i] = most / (np.float32(1) + later[i] * scale)
+    return links.reshape(guide.shape[1:])
 
 
 @kernel
 def smooth(planes: np.ndarray, guide: np.ndarray, reach: float, contrast: float) -> np.ndarray:
     """Smooth float32 (k, h, w) planes within regions where the (c, h, w) guide is even."""
     _, height, width = planes.shape
-    turned_guide = np.empty((len(guide), width, height), np.float32)
-    for c in range(len(guide)):
-        _transpose(guide[c], turned_guide[c])
-    down, across = _links(guide, reach, contrast), _links(turned_guide, reach, contrast)
-    result, turned = np.empty_like(planes), turned_guide[0]
+    down, across = _links(guide, width, reach, contrast), np.empty((width, height), np.float32)
+    _transpose(_links(guide, 1, reach, contrast), across)
+    result, turned = np.empty_like(planes), np.empty_like(across)
     for k in range(len(planes)):
         _transpose(planes[k], turned)
         _sweep(turned, across)
         _transpose(turned, result[k])
         _sweep(result[k], down)
     return result
+
+
+def smooth_votes(votes: np.ndarray, picture: Picture) -> np.ndarray:
+    """A classifier's votes on the cell grid, as they are smoothed before labels are chosen."""
+    return smooth(votes, picture.colors, _REACH, _CONTRAST)

@@ -21,12 +21,22 @@ def decide(probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for k in range(1, n_classes):
         plane = flat[k]
         for i in range(len(best)):
-            labels[i] = np.uint8(k) if plane[i] > best[i] else labels[i]
+            # Labels only rise, and a maximum is vectorised where a choice is not.
+            labels[i] = max(labels[i], np.uint8(k * (plane[i] > best[i])))
+        for i in range(len(best)):
             best[i] = max(best[i], plane[i])
     confidence = np.empty_like(labels)
     for i in range(len(best)):
         confidence[i] = np.int32(min(best[i], _f(1)) * _f(255) + _f(0.5))
     return labels.reshape(height, width), confidence.reshape(height, width)
+
+
+@kernel
+def calibrate(confidence: np.ndarray, labels: np.ndarray, table: np.ndarray) -> None:
+    """Look each cell's confidence up in its label's row of the table. Works in place."""
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            confidence[y, x] = table[labels[y, x], confidence[y, x]]
 
 
 @lru_cache(maxsize=16)
@@ -111,8 +121,24 @@ def stretch(labels: np.ndarray, height: int, width: int) -> np.ndarray:
 
 
 def upsample_confidence(confidence: np.ndarray, height: int, width: int) -> np.ndarray:
-    """Interpolate to two rows a cell and repeat those: a third of the cost of every row."""
-    return _stretch_rows(cv2.resize(confidence, (width, 2 * len(confidence))), height)
+    """Bilinear. Whole rows are blended, first of the turned grid, in half the time of a resize."""
+    columns = _blend_rows(cv2.transpose(confidence), *_spans(confidence.shape[1], width))
+    return _blend_rows(cv2.transpose(columns), *_spans(len(confidence), height))
+
+
+@kernel
+def _blend_rows(rows: np.ndarray, firsts: np.ndarray, ways: np.ndarray) -> np.ndarray:
+    out = np.empty((len(ways), rows.shape[1]), np.uint8)
+    start, step = np.empty(rows.shape[1], np.uint16), np.empty(rows.shape[1], np.uint16)
+    for cell in range(len(rows) - 1):
+        upper, lower = rows[cell], rows[cell + 1]
+        for x in range(len(upper)):  # A step down wraps around, and the sum below wraps back.
+            start[x], step[x] = 256 * upper[x] + 128, np.int32(lower[x]) - np.int32(upper[x])
+        for y in range(firsts[cell], firsts[cell + 1]):
+            row, way = out[y], np.uint16(256 * ways[y])
+            for x in range(len(row)):
+                row[x] = np.uint16(start[x] + way * step[x]) >> 8
+    return out
 
 
 @lru_cache(maxsize=16)

@@ -12,7 +12,7 @@ from roadseg_ros.frame.picture import Picture, shrink
 from roadseg_ros.learners.forest import Forest
 from roadseg_ros.learners.samples import Samples
 from roadseg_ros.learners.tree_growing import LEAF
-from roadseg_ros.refine.edge_aware import smooth
+from roadseg_ros.refine.edge_aware import smooth_votes
 from roadseg_ros.settings import LearnerSettings
 from roadseg_ros.support.sampling import draw_systematically
 
@@ -84,7 +84,7 @@ def test_dithered_votes_agree_with_the_whole_forest_once_smoothed(general, drive
     forest, features = general.predictor.classifier, general.predictor.features.compute(picture)
     fast, whole = forest.predict_dithered(features), forest.predict(features)
     np.testing.assert_allclose(fast.sum(axis=0), 1, atol=0.01)
-    fast, whole = (smooth(votes, picture.colors, 0.6, 15.0).argmax(0) for votes in (fast, whole))
+    fast, whole = (smooth_votes(votes, picture).argmax(0) for votes in (fast, whole))
     assert np.mean(fast == whole) > 0.99
 
 

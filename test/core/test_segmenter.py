@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from roadseg_ros import Segmenter
 from roadseg_ros.classes import ROAD, UNKNOWN
 from roadseg_ros.errors import InputError, ModelError
+from roadseg_ros.frame.picture import shrink
 from roadseg_ros.model.model import Model
-from roadseg_ros.refine.upsample import decide, upsample_labels
+from roadseg_ros.refine.upsample import decide, upsample_confidence, upsample_labels
 from roadseg_ros.settings import SegmentSettings, ViewSettings
 
 
@@ -119,6 +120,15 @@ def test_a_border_follows_an_edge_that_lies_inside_a_cell():
     probabilities = np.array([1 - light, light])
     labels = upsample_labels(probabilities, decide(probabilities)[0], greys, frame)
     assert np.array_equal(labels == ROAD, frame == 200)
+
+
+@pytest.mark.parametrize("size", [(1280, 720), (320, 240), (621, 188), (50, 1200), (7, 1)])
+def test_the_short_cuts_give_what_a_bilinear_resize_does(size):
+    rng = np.random.default_rng(0)
+    frame = rng.integers(0, 256, (*size[::-1], 3), np.uint8)
+    assert np.array_equal(shrink(frame), cv2.resize(frame, (320, 240)))
+    cells = rng.integers(0, 256, (60, 80), np.uint8)
+    assert cv2.absdiff(upsample_confidence(cells, *size[::-1]), cv2.resize(cells, size)).max() <= 2
 
 
 def test_a_model_of_another_base_is_not_swapped_in(segmenter, general):

@@ -18,7 +18,7 @@ from roadseg_ros.errors import InputError, MissingExtraError
 from roadseg_ros.frame.example import Example
 from roadseg_ros.frame.picture import COLUMNS, ROWS, Picture
 from roadseg_ros.model.model import Model
-from roadseg_ros.refine.edge_aware import smooth
+from roadseg_ros.refine.edge_aware import smooth_votes
 from roadseg_ros.support.arrays import Arrays, checked
 from roadseg_ros.support.progress import Progress, quietly
 
@@ -98,7 +98,7 @@ class Teacher(LabelSource):
         scores = scores.transpose(0, 3, 1, 4, 2).reshape(len(scores), _PATCH_ROWS * _SPLIT, -1)
         scores = np.array([cv2.resize(plane, (COLUMNS, ROWS)) for plane in scores])
         votes = normalised(np.exp(scores - scores.max(axis=0))) + np.float32(0.003)
-        return smooth(normalised(votes), picture.colors, 0.6, 15.0)
+        return smooth_votes(normalised(votes), picture)
 
 
 def _by_patch(image: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from roadseg_ros.classes import BACKGROUND, ROAD, UNKNOWN
 from roadseg_ros.features.network import N_SEMANTICS
 from roadseg_ros.frame.example import Example
 from roadseg_ros.frame.picture import COLUMNS, ROWS, Picture, shrink
-from roadseg_ros.refine.edge_aware import smooth
+from roadseg_ros.refine.edge_aware import smooth_votes
 from roadseg_ros.refine.upsample import decide, upsample_labels
 
 TOKEN_ROWS, TOKEN_COLUMNS = ROWS // 4, COLUMNS // 4
@@ -88,7 +88,7 @@ class Labeller:
         """Labels of the frame's size, fitted to its edges, and where the head is sure of them."""
         picture = Picture(shrink(image))
         votes = self._head(_as_planes(tokens[None]))[0].softmax(0).contiguous().numpy()
-        votes = smooth(votes, picture.colors, 0.6, 15.0)
+        votes = smooth_votes(votes, picture)
         cells, sureness = decide(votes)
         sure = cv2.resize(sureness, image.shape[1::-1]) > 255 * _SURE
         return upsample_labels(votes, cells, picture.grey_cells, image), sure
