@@ -8,8 +8,8 @@ from recordings import street
 
 from roadseg_ros.classes import ROAD_SCENE, Role
 from roadseg_ros.errors import InputError
+from roadseg_ros.frame.legend import read_classes, read_mapping
 from roadseg_ros.io.datasets.dataset import Dataset
-from roadseg_ros.io.datasets.legend import read_classes, read_mapping
 
 MAPPINGS = Path(__file__).parents[2] / "config/mappings"
 IDS = np.array([[2, 2, 255, 0], [0, 1, 1, 0]], np.uint8)

@@ -12,7 +12,7 @@ from roadseg_ros.adaptation.sources.base import Evidence, LabelSource, Origin
 from roadseg_ros.adaptation.sources.onnx_network import OnnxNetwork
 from roadseg_ros.classes import UNKNOWN, Classes
 from roadseg_ros.errors import InputError
-from roadseg_ros.io.datasets.legend import UNLABELLED, read_mapping
+from roadseg_ros.frame.legend import UNLABELLED, read_mapping
 from roadseg_ros.settings import AdaptSettings
 from roadseg_ros.support.arrays import Arrays
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from roadseg_ros.classes import ROAD_SCENE, UNKNOWN, Classes, Role
 from roadseg_ros.errors import InputError
-from roadseg_ros.io.datasets.legend import (
+from roadseg_ros.frame.legend import (
     IGNORED,
     UNLABELLED,
     Color,

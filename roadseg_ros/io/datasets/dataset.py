@@ -11,6 +11,7 @@ import numpy as np
 from roadseg_ros.classes import UNKNOWN, Classes, Role
 from roadseg_ros.errors import InputError
 from roadseg_ros.frame.example import Example
+from roadseg_ros.frame.legend import read_classes
 from roadseg_ros.io.datasets.base import Format, Item
 from roadseg_ros.io.datasets.choice import BACKGROUND_NAME, UNLABELLED_NAME, ClassChoice
 from roadseg_ros.io.datasets.folder import Folder
@@ -24,7 +25,6 @@ from roadseg_ros.io.datasets.formats import (
     voc_masks,
     yolo,
 )
-from roadseg_ros.io.datasets.legend import read_classes
 from roadseg_ros.io.datasets.pixels import check_same_size
 from roadseg_ros.io.frames.pictures import decode_picture, naming, read_picture
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from roadseg_ros.classes import UNKNOWN, Classes
 from roadseg_ros.errors import InputError
+from roadseg_ros.frame.legend import UNLABELLED, Color, Legend, Meaning
 from roadseg_ros.io.datasets.base import Annotation
-from roadseg_ros.io.datasets.legend import UNLABELLED, Color, Legend, Meaning
 from roadseg_ros.io.datasets.pixels import Swatches, read_swatches
 from roadseg_ros.io.frames.pictures import naming
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from roadseg_ros.classes import UNKNOWN
 from roadseg_ros.errors import InputError
+from roadseg_ros.frame.legend import UNLABELLED, Color, Meaning
 from roadseg_ros.io.datasets.base import Annotation, Contents, Item
 from roadseg_ros.io.datasets.choice import BACKGROUND_NAME, ClassChoice
 from roadseg_ros.io.datasets.folder import Folder
-from roadseg_ros.io.datasets.legend import UNLABELLED, Color, Meaning
 from roadseg_ros.io.datasets.pixels import Swatches, read_swatches
 from roadseg_ros.io.datasets.shapes import drop_seams
 

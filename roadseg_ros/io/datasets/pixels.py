@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from roadseg_ros.errors import InputError
-from roadseg_ros.io.datasets.legend import Color
+from roadseg_ros.frame.legend import Color
 from roadseg_ros.io.frames.pictures import LOSSLESS_SUFFIXES, naming, open_picture
 from roadseg_ros.support.orientation import upright
 

@@ -17,10 +17,10 @@ from PIL import Image, ImageDraw
 
 from roadseg_ros.classes import UNKNOWN
 from roadseg_ros.errors import InputError
+from roadseg_ros.frame.legend import Color
 from roadseg_ros.io.datasets.base import Annotation, Contents, Item
 from roadseg_ros.io.datasets.choice import ClassChoice, Naming
 from roadseg_ros.io.datasets.folder import Folder
-from roadseg_ros.io.datasets.legend import Color
 from roadseg_ros.io.frames.pictures import naming, read_picture
 from roadseg_ros.support.limits import MAX_SIDE, check_size
 

@@ -13,10 +13,10 @@ import cv2
 import numpy as np
 from PIL import ImageColor
 
+from roadseg_ros.frame.legend import Color
 from roadseg_ros.io.datasets.base import Contents
 from roadseg_ros.io.datasets.choice import UNLABELLED_NAME, ClassChoice
 from roadseg_ros.io.datasets.folder import Folder
-from roadseg_ros.io.datasets.legend import Color
 from roadseg_ros.io.datasets.shapes import (
     Drawing,
     Shape,

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from roadseg_ros.classes import Classes
 from roadseg_ros.errors import InputError
+from roadseg_ros.frame.legend import Legend, read_classes
 from roadseg_ros.io.datasets.base import Annotation, Contents, Item
 from roadseg_ros.io.datasets.choice import ClassChoice
 from roadseg_ros.io.datasets.folder import Folder
 from roadseg_ros.io.datasets.labels import LabelReader
-from roadseg_ros.io.datasets.legend import Legend, read_classes
 from roadseg_ros.io.datasets.pixels import check_same_size, read_marks
 from roadseg_ros.io.datasets.subfolders import Partners, list_files_below
 from roadseg_ros.io.frames.pictures import LOSSLESS_SUFFIXES, PICTURE_SUFFIXES

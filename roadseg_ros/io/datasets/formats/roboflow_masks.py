@@ -9,7 +9,7 @@ from roadseg_ros.io.datasets.base import Contents
 from roadseg_ros.io.datasets.choice import ClassChoice
 from roadseg_ros.io.datasets.folder import Folder
 from roadseg_ros.io.datasets.masks import gather_masks
-from roadseg_ros.io.datasets.tables import read_table
+from roadseg_ros.support.tables import read_table
 
 LAYOUT = "masks beside _classes.csv (Roboflow)"
 _TABLE, _ENDING = "_classes.csv", "_mask.png"

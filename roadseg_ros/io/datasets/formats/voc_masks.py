@@ -5,10 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 
 from roadseg_ros.errors import InputError
+from roadseg_ros.frame.legend import Color
 from roadseg_ros.io.datasets.base import Contents
 from roadseg_ros.io.datasets.choice import ClassChoice
 from roadseg_ros.io.datasets.folder import Folder
-from roadseg_ros.io.datasets.legend import Color
 from roadseg_ros.io.datasets.masks import gather_masks
 from roadseg_ros.io.datasets.subfolders import list_files_below
 from roadseg_ros.io.frames.pictures import LOSSLESS_SUFFIXES, naming

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from roadseg_ros.classes import UNKNOWN, Classes, Role
 from roadseg_ros.errors import InputError
-from roadseg_ros.io.datasets.tables import Row, read_table
+from roadseg_ros.support.tables import Row, read_table
 
 Color = tuple[int, int, int]
 K = TypeVar("K")
