@@ -16,6 +16,16 @@
     </transport_descriptors>
     <participant profile_name="roadseg_ros" is_default_profile="true">
       <rtps>
+        <!-- A process that starts can miss the greeting of those that run, and then finds them
+             only at their next announcement: by default up to 3 s later. -->
+        <builtin>
+          <discovery_config>
+            <leaseAnnouncement>
+              <sec>0</sec>
+              <nanosec>500000000</nanosec>
+            </leaseAnnouncement>
+          </discovery_config>
+        </builtin>
         <userTransports>
           <transport_id>large_shared_memory</transport_id>
           <transport_id>udp</transport_id>
