@@ -3,10 +3,12 @@ import math
 import numpy as np
 import pytest
 
-from benchmarks.vehicle_messages import odometry, tf
+from benchmarks.vehicle_messages import STORE, odometry, tf
+from roadseg_ros.errors import InputError
 from roadseg_ros.geometry import rigid
 from roadseg_ros.geometry.link import SECOND, LatePoseError, NoPoseError
 from roadseg_ros.geometry.poses import MAX_FRAMES, Poses
+from roadseg_ros.geometry.tf_bytes import unpack_transforms
 
 
 def pose(x=0.0, y=0.0, z=0.0, yaw=0.0):
@@ -111,3 +113,36 @@ def test_memory_is_bounded():
     assert x_at(poses, 14.999, "camera") == pytest.approx(15.999)
     with pytest.raises(NoPoseError):
         x_at(poses, 4)
+
+
+@pytest.mark.parametrize("little_endian", [True, False])
+def test_serialised_tf_is_read_as_rosbags_wrote_it(little_endian):
+    rng = np.random.default_rng(0)
+    expected = [  # Names of all lengths, for each alignment of what follows them.
+        (
+            "p" * parent,
+            "é" * (child // 2) + "c" * (child % 2),
+            seconds * SECOND + SECOND // 4,
+            place,
+        )
+        for parent in range(9)
+        for child in range(9)
+        for seconds, place in [(int(rng.integers(-9, 9999)), tuple(rng.normal(size=7)))]
+    ]
+    message = tf(0, "", "", pose())
+    message.transforms = [
+        tf(ns / SECOND, a, b, place).transforms[0] for a, b, ns, place in expected
+    ]
+    data = bytes(STORE.serialize_cdr(message, message.__msgtype__, little_endian=little_endian))
+    assert unpack_transforms(data) == expected
+    for damaged in (*(data[:end] for end in range(200)), data[:-1], data[:4] + b"\xff" * 99):
+        with pytest.raises(InputError, match="damaged"):
+            unpack_transforms(damaged)
+
+
+def test_a_static_transform_that_is_sent_again_replaces_the_first():
+    poses = Poses()
+    for x in (1, 2):
+        poses.add("odom", "base", None, pose(x))
+        poses.lookup("odom", "base", 0)[:] = 0  # A caller may do as it likes with its result.
+        assert x_at(poses, 0) == x

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
+from roadseg_ros.classes import UNKNOWN
 from roadseg_ros.errors import InputError
-from roadseg_ros.geometry.ground import GroundView, look_up
+from roadseg_ros.geometry.ground import GroundView
 from roadseg_ros.geometry.settings import OCCUPIED, UNSEEN, GroundSettings
 from roadseg_ros.support.jit import kernel
 
@@ -65,6 +65,20 @@ def _walk(
     return ranges, ends
 
 
+@kernel
+def _sample(
+    labels: np.ndarray, confidence: np.ndarray, class_costs: np.ndarray, pixels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The cost and the confidence at `pixels`, in one pass over them."""
+    costs, sure = np.empty(pixels.shape, np.int8), np.empty(pixels.shape, np.uint8)
+    for ray in range(len(pixels)):
+        for i in range(pixels.shape[1]):
+            seen, pixel = pixels[ray, i] >= 0, np.uint32(pixels[ray, i])
+            costs[ray, i] = class_costs[labels[pixel]] if seen else UNSEEN
+            sure[ray, i] = confidence[pixel] if seen else UNKNOWN
+    return costs, sure
+
+
 class Fan:
     """Sample `i` of a ray lies `(i + 0.5) * step` metres out. Bearings are in the vehicle's frame.
 
@@ -96,9 +110,7 @@ class Fan:
 
     def sweep(self, labels: np.ndarray, confidence: np.ndarray, costs: np.ndarray) -> Sweep:
         """`costs` are from `GroundSettings.costs`."""
-        return Sweep(
-            self, cv2.LUT(look_up(labels, self._pixels), costs), look_up(confidence, self._pixels)
-        )
+        return Sweep(self, *_sample(labels.ravel(), confidence.ravel(), costs, self._pixels))
 
     def _survey(self, view: GroundView) -> tuple[float, float]:
         """The bearings between which ground is in view."""

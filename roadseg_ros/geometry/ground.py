@@ -10,10 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roadseg_ros.classes import UNKNOWN
 from roadseg_ros.frame.view import Window
 from roadseg_ros.geometry.projection import Projection
-from roadseg_ros.support.jit import kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,16 +43,3 @@ class GroundView:
         flat = np.full(x.size, -1, np.int32)
         flat[seen] = np.where(shown[rows, columns], rows * shown.shape[1] + columns, -1)
         return flat.reshape(x.shape)
-
-
-def look_up(image: np.ndarray, pixels: np.ndarray) -> np.ndarray:
-    """A uint8 image at `GroundView.pixels`, with UNKNOWN where there is none."""
-    return _look_up(image.ravel(), pixels.ravel()).reshape(pixels.shape)
-
-
-@kernel
-def _look_up(image: np.ndarray, pixels: np.ndarray) -> np.ndarray:
-    values = np.empty(len(pixels), np.uint8)
-    for i, pixel in enumerate(pixels):
-        values[i] = image[np.uint32(pixel)] if pixel >= 0 else UNKNOWN
-    return values

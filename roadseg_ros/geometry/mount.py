@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -25,12 +26,20 @@ def find_mount(
     With `camera_height`, the settings alone give it. Otherwise TF does, and each other `camera_*`
     setting that is not 0 replaces its part. Raises NoPoseError.
     """
+    optical = None
+    if not settings.camera_height:
+        pose = _from_tf(settings.grid_frame, poses, camera_frame, stamp_ns, ahead_s)
+        optical = pose.tobytes()
+    return _adjust(settings, rotation, optical).copy()
+
+
+@lru_cache(maxsize=1)  # It is asked for each frame, and most cameras never move on their vehicle.
+def _adjust(settings: MountSettings, rotation: int, optical: bytes | None) -> np.ndarray:
     turned = OPTICAL @ rigid.from_angles((0, 0, 0), 0, 0, math.radians(rotation))
-    if settings.camera_height:
+    if optical is None:
         body = rigid.from_angles((0, 0, settings.camera_height), 0, 0, 0)
     else:
-        optical = _from_tf(settings.grid_frame, poses, camera_frame, stamp_ns, ahead_s)
-        body = optical @ turned.T
+        body = np.frombuffer(optical).reshape(4, 4) @ turned.T
     (x, y, z), (roll, pitch, yaw) = body[:3, 3], rigid.angles(body)
     position = settings.camera_x or x, settings.camera_y or y, z
     pitch, yaw = (

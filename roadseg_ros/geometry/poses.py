@@ -14,9 +14,11 @@ import numpy as np
 
 from roadseg_ros.geometry import rigid
 from roadseg_ros.geometry.link import SECOND, Link, NoPoseError
+from roadseg_ros.geometry.tf_bytes import unpack_transforms
 
 MAX_FRAMES = 512
 _VEHICLE_FRAMES = {"", "base_link", "base_footprint"}
+_IDENTITY = np.eye(4)
 _Route = list[tuple[Link, bool]]  # Each link, and whether it is walked from parent to child.
 
 
@@ -43,6 +45,11 @@ class Poses:
             stamp = None if static else stamp_ns(each.header)
             self.add(each.header.frame_id, each.child_frame_id, stamp, pose)
 
+    def add_serialized_tf(self, data: bytes) -> None:
+        """Take a message of /tf in CDR, which is far quicker. Raises InputError if damaged."""
+        for transform in unpack_transforms(data):
+            self.add(*transform)
+
     def add_odometry(self, message: Any) -> None:
         """Take a `nav_msgs/Odometry`."""
         pose = _checked(_numbers(message.pose.pose.position, message.pose.pose.orientation))
@@ -66,7 +73,7 @@ class Poses:
             return
         with self._lock:
             link = self._links.pop(child, None)
-            if link is None or (link.parent, link.static) != (parent, static):
+            if link is None or link.parent != parent or link.static != static:
                 link = Link(parent, child, static)
             link.add(stamp_ns or 0, checked)
             self._links[child] = link
@@ -78,11 +85,13 @@ class Poses:
 
         Raises NoPoseError, or its subclass LatePoseError if the time has not come yet.
         """
-        pose = np.eye(4)
+        ahead_ns = round(ahead_s * SECOND)
         with self._lock:
-            for link, down in self._route(_name(target), _name(source)):
-                step = link.at(stamp_ns, round(ahead_s * SECOND))
-                pose = pose @ (step if down else rigid.invert(step))
+            route = self._route(_name(target), _name(source))
+            steps = [(link.at(stamp_ns, ahead_ns), down) for link, down in route]
+        pose = _IDENTITY.copy()
+        for step, down in steps:
+            pose = pose.dot(step if down else rigid.invert(step))
         return pose
 
     def check_smooth(self, target: str, source: str, start_ns: int, end_ns: int) -> None:
@@ -137,8 +146,8 @@ def _numbers(position: Any, turn: Any) -> tuple[float, ...]:
 
 
 def _checked(pose: Sequence[float]) -> tuple[float, ...] | None:
-    x, y, z, *turn = map(float, pose)
-    length = math.hypot(*turn)
+    x, y, z, qx, qy, qz, qw = map(float, pose)
+    length = math.hypot(qx, qy, qz, qw)
     if not (math.isfinite(x + y + z) and abs(length - 1) < 0.05):
         return None
-    return x, y, z, *(part / length for part in turn)
+    return x, y, z, qx / length, qy / length, qz / length, qw / length

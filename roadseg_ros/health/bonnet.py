@@ -36,9 +36,12 @@ class BonnetFinder:
         if len(self._edges) >= _LEAST:
             mean = np.mean(self._edges, axis=0)[_TOP:_BOTTOM, _MIDDLE]
             # Darker or lighter all along, which a kerb and the shadow of the car ahead are not.
-            crossed, top = max(_best_rim(sign * mean >= _STEADY) for sign in (1, -1))
-            found = crossed >= (_LOST if self.height else _FOUND)
-            self.height = 1 - (_TOP + top) / ROWS if found else 0.0
+            needed = _LOST if self.height else _FOUND
+            steady = (sign * mean >= _STEADY for sign in (1, -1))
+            # The search is slow, and no rim crosses more columns than have a steady cell.
+            rims = [_best_rim(each) for each in steady if each.any(axis=0).mean() >= needed]
+            crossed, top = max(rims, default=(0.0, 0))
+            self.height = 1 - (_TOP + top) / ROWS if crossed >= needed else 0.0
 
 
 def _changed(edges: np.ndarray, earlier: np.ndarray) -> float:
@@ -54,7 +57,7 @@ def _best_rim(steady: np.ndarray) -> tuple[float, int]:
     counts, lines = np.zeros(len(rows)), np.empty((len(rows), 0), int)
     for stretch in stretches.T:
         best = neighbours[rows, counts[neighbours].argmax(axis=1)]
-        counts, lines = counts[best] + stretch, np.c_[lines[best], rows]
+        counts, lines = counts[best] + stretch, np.column_stack([lines[best], rows])
     line = lines[counts.argmax()]
     on_rim = stretches[line, np.arange(len(line))] > 1
     return counts.max() / steady.shape[1], int(line[on_rim].min(initial=len(rows)))

@@ -16,7 +16,6 @@ from std_msgs.msg import Header
 from roadseg_ros import topic_names
 from roadseg_ros.frame.paint import overlay
 from roadseg_ros.geometry.fan import Sweep
-from roadseg_ros.geometry.ground import look_up
 from roadseg_ros.geometry.link import SECOND
 from roadseg_ros.geometry.mapper import GroundMapper, Layout
 from roadseg_ros.nodes.segmenter.ground_messages import cloud_message, grid_message, scan_message
@@ -105,7 +104,7 @@ class GroundOutputs:
         places, pixels = layout.grid.centres
         colors = frame.reshape(result.labels.size, -1).take(pixels, axis=0)[None]
         colors = colors[..., 0] if colors.shape[2] == 1 else colors
-        labels = look_up(result.labels, pixels)[None]
+        labels = result.labels.take(pixels)[None]
         rgb = overlay(colors, labels, mapper.classes)[0] if len(pixels) else np.empty((0, 3))
         message = cloud_message(_header(stamp, mapper), places, rgb)
         self.ground.say(message, lambda later: cloud_message(later, _NOWHERE, rgb[:0]))

@@ -23,7 +23,7 @@ class Polled(ReentrantCallbackGroup):
         for each in [each for each in self._node.subscriptions if each.callback_group is self]:
             for _ in range(each.qos_profile.depth):
                 with each.handle:
-                    taken = each.handle.take_message(each.msg_type, False)
+                    taken = each.handle.take_message(each.msg_type, each.raw)
                 if taken is None:
                     break
                 each.callback(taken[0])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
 
 from nav_msgs.msg import Odometry
@@ -10,6 +11,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
 from roadseg_ros import topic_names
+from roadseg_ros.errors import InputError
 from roadseg_ros.geometry.poses import Poses
 from roadseg_ros.nodes.support.polled import Polled
 
@@ -36,22 +38,24 @@ class PoseListener:
     def open(self) -> None:
         if self._subscriptions:
             return
-        inputs = [(Odometry, topic_names.ODOM, self.poses.add_odometry, _STREAM)]
+        subscribe = partial(self._node.create_subscription, callback_group=self._group)
+        self._subscriptions = [
+            subscribe(Odometry, topic_names.ODOM, self.poses.add_odometry, _STREAM)
+        ]
         if self.has_tf:
-            add_static = partial(self.poses.add_tf, static=True)
-            inputs += [
-                (TFMessage, topic_names.TF, self.poses.add_tf, _STREAM),
-                (
+            self._subscriptions += [
+                subscribe(TFMessage, topic_names.TF, self._take_tf, _STREAM, raw=True),
+                subscribe(
                     TFMessage,
                     topic_names.TF_STATIC,
-                    add_static,
+                    partial(self.poses.add_tf, static=True),
                     _STATIC,
                 ),
             ]
-        self._subscriptions = [
-            self._node.create_subscription(kind, topic, take, qos, callback_group=self._group)
-            for kind, topic, take, qos in inputs
-        ]
+
+    def _take_tf(self, data: bytes) -> None:
+        with suppress(InputError):  # The middleware too drops what it cannot deserialise.
+            self.poses.add_serialized_tf(data)
 
     def close(self) -> None:
         while self._subscriptions:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import re
@@ -85,6 +86,7 @@ def _spin(module: str, name: str) -> None:
         if not stops:
             node.start()
         on_stop_signal(lambda: stops.append(True))
+        gc.freeze()  # Or each full collection would walk through all of numba, and delay a frame.
         while not stops:
             executor.spin_once()  # The diagnostics timer bounds each wait.
         node.close()
