@@ -8,6 +8,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from packaging.requirements import Requirement
 
 from roadseg_ros.install.workspace import wheel_folder, wheels
 
@@ -48,6 +49,13 @@ def test_rosdep_needs_no_pip():
     """It refuses to run pip on Ubuntu 24.04, and elsewhere lets pip replace NumPy."""
     keys = [key.text for key in ElementTree.parse(ROOT / "package.xml").iter() if key.text]
     assert [key for key in keys if key.endswith("-pip")] == ["python3-pip"]
+
+
+def test_no_onnx_runtime_that_aborts_on_a_jetson_is_installed():
+    """On Arm, 1.21 to 1.26 abort at import if a power mode has switched some cores off."""
+    allowed = Requirement(wheels()["onnxruntime"]).specifier
+    tried = ["1.20.1", "1.21.1", "1.22.1", "1.23.2", "1.24.4", "1.25.1", "1.26.0", "1.27.0"]
+    assert list(allowed.filter(tried)) == ["1.20.1", "1.27.0"]
 
 
 def test_the_wheels_are_those_of_the_topmost_workspace(tmp_path, monkeypatch):
