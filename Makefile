@@ -60,5 +60,7 @@ $(BIN)/pip:
 	"$(PYTHON)" -m venv "$(VENV)"
 
 $(VENV)/.extra-%: setup.py constraints.txt | $(BIN)/pip
+	@[ $* != ros ] || [ "$$(uname -m)" = x86_64 ] || \
+	{ echo 'The ROS wheels need x86-64; on Arm, use a workspace: docs/install.md' >&2; exit 1; }
 	"$(BIN)/pip" install --quiet --constraint constraints.txt --editable '.[$*]'
 	@touch "$@"
