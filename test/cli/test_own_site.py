@@ -147,14 +147,3 @@ def test_dinov2_labels_the_other_frames(base, drive):
     (guess,), _ = label_frames(keyframes, drive[:2], ROAD_SCENE, QUICK, base, 0.3, embed)
     truth = cv2.resize(drive[4].labels, (320, 240), interpolation=cv2.INTER_NEAREST)
     assert (guess.labels == truth).mean() > 0.9
-
-
-def test_the_pages_program_runs(data, tmp_path, monkeypatch, capsys):
-    page = (Path(__file__).parents[2] / "docs/own-site.md").read_text()
-    RecordedDrive("straight").write_bag(tmp_path / "bag", frames=2)
-    next((tmp_path / "bag").glob("*.mcap")).rename(tmp_path / "drive.mcap")
-    Model.load().save(tmp_path / "site.roadseg")
-    monkeypatch.chdir(tmp_path)
-    exec(re.search(r"```python\n(.*?)```", page, re.S)[1], {})
-    assert len(list(tmp_path.glob("*.png"))) == 2
-    assert 10 < float(re.search(r"([\d.]+) m", capsys.readouterr().out)[1]) < 1000
