@@ -65,7 +65,8 @@ def drive_through(
         poses.add("odom", "base_footprint", stamp := round(seconds * 1e9), pose)
         result = next(truths) if truths else segmenter.segment_next(frame)
         fan = mapper.layout(lens, "camera", stamp, segmenter.window(frame)).fan
-        mapper.fuse(sweep := fan.sweep(result.labels, result.confidence, mapper.costs), stamp)
+        sweep = fan.sweep(result.labels, result.confidence, mapper.costs, result.obstacles)
+        mapper.fuse(sweep, stamp)
         pose, edge = mapper.pose(stamp), sweep.free_space()[1]
         edge = rigid.apply(pose, np.c_[edge, np.zeros(len(edge))])[:, :2]
         near, far = fan.foot[0] + fan.range_min, fan.foot[0] + fan.reach

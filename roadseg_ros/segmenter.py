@@ -31,11 +31,16 @@ from roadseg_ros.settings import SegmentSettings, ViewSettings
 
 @dataclass(frozen=True)
 class Segmentation:
-    """uint8 images of the frame's size, and why the frame is all unknown, if it is."""
+    """uint8 images of the frame's size, and why the frame is all unknown, if it is.
+
+    `obstacles` is a coarse bool grid over `Segmenter.window`, of what looks like a vehicle or a
+    person. It is None if the model's features cannot tell.
+    """
 
     labels: np.ndarray
     confidence: np.ndarray
     problem: str | None = None
+    obstacles: np.ndarray | None = None
 
 
 class Segmenter:
@@ -91,7 +96,10 @@ class Segmenter:
         labels, confidence = self._label_pixels(probabilities, greys, frame[window.area])
         if seen.covered is not None:
             _hide(self._view.turn_back(seen.covered), labels, confidence)
-        return Segmentation(place(labels, window, UNKNOWN), place(confidence, window, 0))
+        if (obstacles := predictor.features.find_obstacles(seen.features)) is not None:
+            obstacles = self._view.turn_back(obstacles)
+        labels, confidence = place(labels, window, UNKNOWN), place(confidence, window, 0)
+        return Segmentation(labels, confidence, None, obstacles)
 
     def _classify(
         self, predictor: Predictor, picture: Picture, features: np.ndarray, steadier: Steadier

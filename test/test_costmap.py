@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -64,6 +65,40 @@ class Drive:
 
     def cost(self, x, y=0.05):
         return cells_at(self.mapper.costmap.occupancy(), np.array([[x, y]]))[0]
+
+
+def car_ahead(drive, metres, clearance=0.3):
+    """The labels of a lane, with the rear of a car hanging over it."""
+    rear = [(metres, y, z) for y, z in ((-1, clearance), (1, clearance), (1, 1.4), (-1, 1.4))]
+    outline = drive.layout.view.projection.to_pixels(np.array(rear))[0].round().astype(np.int32)
+    car = cv2.fillPoly(np.zeros(SHAPE, np.uint8), [outline], 1)
+    cells = cv2.resize(
+        255 * car[drive.layout.view.window.area], (80, 60), None, 0, 0, cv2.INTER_AREA
+    )
+    return np.where(car, np.uint8(BACKGROUND), drive.labels(lane)), cells > 127
+
+
+@pytest.mark.parametrize("view", [{}, {"crop_top": 0.2, "crop_left": 0.3}])
+@pytest.mark.parametrize("metres", [4.0, 8.0, 11.5])
+def test_the_road_that_shows_under_a_bumper_is_not_free(metres, view):
+    drive = Drive(**view)
+    labels, obstacles = car_ahead(drive, metres)
+
+    def free_up_to(obstacles):
+        edge = drive.layout.fan.sweep(labels, labels, drive.mapper.costs, obstacles).free_space()[1]
+        grid = drive.layout.grid.occupancy(labels, ROAD_SCENE, obstacles)
+        fronts = edge, places(grid, grid.cells == OCCUPIED)
+        return np.array([p[np.abs(p[:, 1]) < 0.3, 0].min(initial=99) for p in fronts])
+
+    assert (free_up_to(None) > 1.15 * metres).all()
+    assert free_up_to(obstacles) == pytest.approx([0.97 * metres] * 2, rel=0.06)
+
+
+def test_what_looks_like_a_vehicle_blocks_nothing_that_is_labelled_road_or_unseen():
+    drive, labels = Drive(), np.full(SHAPE, ROAD, np.uint8)
+    labels[150:] = UNKNOWN
+    sweep = drive.layout.fan.sweep(labels, labels, drive.mapper.costs, np.ones((60, 80), bool))
+    assert np.array_equal(sweep.costs, drive.sweep(labels).costs)
 
 
 def test_the_scan_and_the_obstacles_end_where_the_road_does():

@@ -10,6 +10,7 @@ import numpy as np
 from roadseg_ros.classes import UNKNOWN
 from roadseg_ros.errors import InputError
 from roadseg_ros.geometry.ground import GroundView
+from roadseg_ros.geometry.overhang import Overhang
 from roadseg_ros.geometry.settings import OCCUPIED, UNSEEN, GroundSettings
 from roadseg_ros.support.jit import kernel
 
@@ -93,7 +94,8 @@ class Fan:
         self.bearings = np.arange(*self._survey(view), self.increment)
         self.directions = np.c_[np.cos(self.bearings), np.sin(self.bearings)]
         ranges = (np.arange(int(self.reach / self.step)) + 0.5) * self.step
-        self._pixels = _pixels(view, self.bearings, ranges)
+        places = _places(view, self.bearings, ranges)
+        self._pixels, self._overhang = view.pixels(*places), Overhang(view, *places)
         seen = self._pixels >= 0
         if not seen.any():
             raise self._no_ground()
@@ -108,15 +110,23 @@ class Fan:
         middle = np.array_split(self.last[used], 3)[min(used.sum() - 1, 1)]
         self.range_max = float((np.sort(middle)[len(middle) // 10] + 0.5) * self.step)
 
-    def sweep(self, labels: np.ndarray, confidence: np.ndarray, costs: np.ndarray) -> Sweep:
+    def sweep(
+        self,
+        labels: np.ndarray,
+        confidence: np.ndarray,
+        costs: np.ndarray,
+        obstacles: np.ndarray | None = None,
+    ) -> Sweep:
         """`costs` are from `GroundSettings.costs`."""
-        return Sweep(self, *_sample(labels.ravel(), confidence.ravel(), costs, self._pixels))
+        sweep = Sweep(self, *_sample(labels.ravel(), confidence.ravel(), costs, self._pixels))
+        self._overhang.block(sweep.costs, labels, obstacles, costs)
+        return sweep
 
     def _survey(self, view: GroundView) -> tuple[float, float]:
         """The bearings between which ground is in view."""
         turns, gap = np.linspace(-math.pi, math.pi, _SURVEY_BEARINGS + 1, retstep=True)
         ranges = np.linspace(0, self.reach, _SURVEY_RANGES + 1)[1:]
-        turns = turns[(_pixels(view, view.heading + turns, ranges) >= 0).any(axis=1)]
+        turns = turns[(view.pixels(*_places(view, view.heading + turns, ranges)) >= 0).any(axis=1)]
         if not len(turns):
             raise self._no_ground()
         low, high = np.clip([turns[0] - gap, turns[-1] + gap], -math.pi, math.pi) + view.heading
@@ -128,6 +138,8 @@ class Fan:
         )
 
 
-def _pixels(view: GroundView, bearings: np.ndarray, ranges: np.ndarray) -> np.ndarray:
+def _places(
+    view: GroundView, bearings: np.ndarray, ranges: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     x, y = np.outer(np.cos(bearings), ranges), np.outer(np.sin(bearings), ranges)
-    return view.pixels(view.foot[0] + x, view.foot[1] + y)
+    return view.foot[0] + x, view.foot[1] + y

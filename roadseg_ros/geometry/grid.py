@@ -9,11 +9,13 @@ import numpy as np
 
 from roadseg_ros.classes import UNKNOWN, Classes
 from roadseg_ros.geometry.ground import GroundView
+from roadseg_ros.geometry.overhang import Overhang
 from roadseg_ros.geometry.settings import FREE, OCCUPIED, UNSEEN, GroundSettings
 from roadseg_ros.support.jit import kernel
 
 _SAMPLES = 3  # A side, so that a pole thinner than a cell still blocks it.
 _DRIVABLE, _UNKNOWN, _BLOCKED = range(3)  # From best to worst.
+_COSTS = np.array([FREE, UNSEEN, OCCUPIED], np.int8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +51,18 @@ class GroundGrid:
         self._pixels = np.ascontiguousarray(view.pixels(x, y).reshape(_SAMPLES**2, -1).T)
         centre = _SAMPLES**2 // 2
         places, pixels = np.c_[x, y].reshape(_SAMPLES**2, -1, 2)[centre], self._pixels[:, centre]
+        self._overhang = Overhang(view, *places.T)
         # The x and y of the cells' centres that are in view, and their flat pixels.
         self.centres = places[pixels >= 0], pixels[pixels >= 0]
 
-    def occupancy(self, labels: np.ndarray, classes: Classes) -> Occupancy:
+    def occupancy(
+        self, labels: np.ndarray, classes: Classes, obstacles: np.ndarray | None = None
+    ) -> Occupancy:
         """A cell is free only if all of it is seen to be drivable."""
         ranks = np.full(UNKNOWN + 1, _BLOCKED, np.uint8)
         ranks[classes.drivable], ranks[UNKNOWN] = _DRIVABLE, _UNKNOWN
         cells = _worst(labels.ravel(), self._pixels, ranks)
+        self._overhang.block(cells, labels, obstacles, _COSTS[ranks])
         return replace(self.unknown, cells=cells.reshape(self.unknown.cells.shape))
 
 
@@ -68,5 +74,5 @@ def _worst(labels: np.ndarray, pixels: np.ndarray, ranks: np.ndarray) -> np.ndar
         for i in range(_SAMPLES**2):
             pixel = pixels[cell, i]
             worst = max(worst, ranks[labels[np.uint32(pixel)]] if pixel >= 0 else _UNKNOWN)
-        cells[cell] = FREE if worst == _DRIVABLE else UNSEEN if worst == _UNKNOWN else OCCUPIED
+        cells[cell] = _COSTS[worst]
     return cells

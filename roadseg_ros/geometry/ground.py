@@ -33,9 +33,9 @@ class GroundView:
         x, y = ahead if math.hypot(*ahead) > 1e-3 else -down
         return math.atan2(y, x)
 
-    def pixels(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    def pixels(self, x: np.ndarray, y: np.ndarray, z: float = 0.0) -> np.ndarray:
         """For each place, the flat index of its pixel, or -1 if it is out of view or masked."""
-        points = np.c_[x.ravel(), y.ravel(), np.zeros(x.size)]
+        points = np.c_[x.ravel(), y.ravel(), np.full(x.size, z)]
         pixels, seen = self.projection.to_pixels(points)
         columns, rows = np.floor(pixels[seen] + 0.5).astype(np.int32).T
         shown = np.zeros(self.window.frame_shape, bool)

@@ -121,7 +121,7 @@ def warm_up() -> None:
     labels, window = np.zeros((8, 8), np.uint8), Window((8, 8), np.s_[0:8, 0:8])
     layout = mapper.layout(Lens(8, 8, 8.0, 8.0, 4.0, 4.0), "", 0, window)
     layout.grid.occupancy(labels, ROAD_SCENE)
-    sweep = layout.fan.sweep(labels, labels, mapper.costs)
+    sweep = layout.fan.sweep(labels, labels, mapper.costs, labels == 0)
     sweep.free_space()
     mapper.costmap.add(sweep, np.eye(4), 0.0)
     mapper.costmap.occupancy()

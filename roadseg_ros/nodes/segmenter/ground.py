@@ -115,14 +115,16 @@ class Ground:
             self.retract()
             return
         if outputs.wants_sweep:
-            sweep = layout.fan.sweep(result.labels, result.confidence, mapper.costs)
+            sweep = layout.fan.sweep(
+                result.labels, result.confidence, mapper.costs, result.obstacles
+            )
             self._blind_range, self._free_range = layout.fan.blind_range, layout.fan.range_max
             outputs.publish_free_space(header.stamp, mapper, sweep)
             if not outputs.costmap.wanted:
                 self._costmap_trouble = ""
             elif not repeated:
                 self._fuse(seen, sweep, patience)
-        outputs.publish_grid(header.stamp, mapper, layout, result.labels)
+        outputs.publish_grid(header.stamp, mapper, layout, result)
         outputs.publish_ground(header.stamp, mapper, layout, seen.frame, result)
 
     def _fuse(self, seen: Labelled, sweep: Sweep, patience: float) -> None:

@@ -86,13 +86,14 @@ class GroundOutputs:
                 output.retract(stamp)
 
     def publish_grid(
-        self, stamp: Time, mapper: GroundMapper, layout: Layout, labels: np.ndarray | None
+        self, stamp: Time, mapper: GroundMapper, layout: Layout, result: Segmentation | None
     ) -> None:
-        """Without `labels`, all is unknown."""
+        """Without a `result`, all is unknown."""
         if not self.grid.wanted:
             return
-        header, unknown = _header(stamp, mapper), layout.grid.unknown
-        occupancy = unknown if labels is None else layout.grid.occupancy(labels, mapper.classes)
+        header, occupancy = _header(stamp, mapper), (unknown := layout.grid.unknown)
+        if result is not None:
+            occupancy = layout.grid.occupancy(result.labels, mapper.classes, result.obstacles)
         self.grid.say(grid_message(header, occupancy), lambda later: grid_message(later, unknown))
 
     def publish_ground(
