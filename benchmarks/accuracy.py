@@ -1,6 +1,6 @@
 """Measure the tables of docs/accuracy.md.
 
-Name parts to measure only those: python -m benchmarks.accuracy streams conditions hazards flicker
+Name parts to measure only those: python -m benchmarks.accuracy streams peer hazards
 """
 
 from functools import partial
@@ -20,12 +20,14 @@ from benchmarks.scoring import (
     changes,
     frames,
     frozen,
+    measured,
     model,
     play,
     player,
     run_parts,
 )
 from benchmarks.tables import write_table
+from benchmarks.twinlite import TwinLiteNet
 from roadseg_ros import Segmenter
 from roadseg_ros.classes import ROAD, ROAD_SCENE, UNKNOWN
 from roadseg_ros.evaluation.protocols import score, score_fixed_mask
@@ -34,6 +36,8 @@ from roadseg_ros.io.frames.opening import open_source
 from roadseg_ros.model.model import BUNDLED
 
 PAGE = DOCS / "accuracy.md"
+ALL_STREAMS = (*STREAMS, "dashcam", *VEHICLES)
+ROAD_MEASURES = ("Road IoU", "Obstacles as road", "Road found")  # The peer has no sky.
 
 
 def stream_row(name, stream):
@@ -44,8 +48,18 @@ def stream_row(name, stream):
 
 def streams_table(pool):
     for name in BUNDLED:
-        rows = pool.map(partial(stream_row, name), (*STREAMS, "dashcam", *VEHICLES))
+        rows = pool.map(partial(stream_row, name), ALL_STREAMS)
         write_table(PAGE, name, ["Stream", *MEASURES], rows)
+
+
+def peer_row(stream):
+    scores = score(TwinLiteNet().labels, frames(stream), ROAD_SCENE)
+    values = (measured(stream, name, [scores]) for name in ROAD_MEASURES)
+    return [stream, *("" if np.isnan(value) else f"{value:.1f}" for value in values)]
+
+
+def peer_table(pool):
+    write_table(PAGE, "peer", ["Stream", *ROAD_MEASURES], pool.map(peer_row, ALL_STREAMS))
 
 
 def calibration_error(segmenter, examples):
@@ -135,5 +149,6 @@ if __name__ == "__main__":
             "conditions": conditions_table,
             "hazards": hazards_table,
             "flicker": flicker_table,
+            "peer": peer_table,
         }
     )

@@ -1,12 +1,13 @@
-"""`Segmenter.segment` beside the lightest common network."""
+"""`Segmenter.segment` beside the lightest common networks."""
 
 import io
 
 import cv2
-import numpy as np
 
 from benchmarks.timing import onnx_session, pictures, side_by_side
+from benchmarks.twinlite import TwinLiteNet
 from roadseg_ros.adaptation.stream import AdaptiveSegmenter
+from roadseg_ros.frame.picture import HEIGHT, WIDTH
 from roadseg_ros.model.model import Model
 from roadseg_ros.segmenter import Segmenter
 from roadseg_ros.settings import AdaptSettings, SegmentSettings
@@ -15,16 +16,23 @@ HD = (1280, 720)
 SIZES = ((640, 480), HD, (1920, 1080), (3840, 2160))
 
 
-def network():
+def lraspp(width, height):
     """The network alone: its time leaves out resizing, normalising and making a mask."""
     import torch
     from torchvision.models.segmentation import lraspp_mobilenet_v3_large
 
     model = lraspp_mobilenet_v3_large(weights=None, weights_backbone=None, num_classes=3).eval()
-    tensor, file = torch.rand(1, 3, 360, 640), io.BytesIO()
+    tensor, file = torch.rand(1, 3, height, width), io.BytesIO()
     torch.onnx.export(model, tensor, file, dynamo=False, input_names=["image"])
     session, feed = onnx_session(file.getvalue()), {"image": tensor.numpy()}
     return lambda frame: session.run(None, feed)
+
+
+def twinlite(frame):
+    """Likewise the network alone."""
+    peer = TwinLiteNet()
+    feed = peer.feed(frame)
+    return lambda frame: peer.session.run(None, feed)
 
 
 def adapted(frames, particles):
@@ -38,19 +46,23 @@ def adapted(frames, particles):
 def rows(data):
     """(what, beside, measured, target) for each row of the table."""
     drive, dashcam = pictures(data, "paved-dusk")[:60], pictures(data, "dashcam", 6)
-    jobs = {"network": network(), "frozen": Segmenter.load().segment}
-    jobs |= {count: adapted(drive, count) for count in (16, 1, 32)}
+    ours = {"frozen": Segmenter.load().segment} | {n: adapted(drive, n) for n in (16, 1, 32)}
+    usual = {"LR-ASPP MobileNetV3-Large at 640×360": (lraspp(640, 360), "25×; the goal is 40×")}
+    others = {
+        f"LR-ASPP at our {WIDTH}×{HEIGHT}": (lraspp(WIDTH, HEIGHT), "10×"),
+        "TwinLiteNet at 640×360": (twinlite(dashcam[0]), "60×"),
+    }
     two = Segmenter.load(settings=SegmentSettings(threads=2))
     for size in SIZES:
         frames = [cv2.resize(frame, size, interpolation=cv2.INTER_CUBIC) for frame in dashcam]
+        networks = usual | others if size == HD else usual
+        jobs = ours | {name: job for name, (job, _) in networks.items()}
         ms = {name: 1e3 * seconds for name, seconds in side_by_side(jobs, frames).items()}
-        yield (
-            f"`Segmenter.segment`, {size[0]}×{size[1]}, one thread",
-            f"LR-ASPP MobileNetV3-Large at 640×360: {ms['network']:.1f} ms",
-            f"frozen {ms['network'] / ms['frozen']:.1f}× ({ms['frozen']:.2f} ms), "
-            f"adapted {ms['network'] / ms[16]:.1f}×",
-            "18×; the goal is 40×" if size == HD else "",
-        )
+        what = f"`Segmenter.segment`, {size[0]}×{size[1]}, one thread: {ms['frozen']:.2f} ms"
+        for name, (_, target) in networks.items():
+            ratios = f"frozen {ms[name] / ms['frozen']:.1f}×, adapted {ms[name] / ms[16]:.1f}×"
+            yield what, f"{name}: {ms[name]:.1f} ms", ratios, target if size == HD else ""
+            what = "The same"
         if size == HD:
             ratio = f"{ms[32] / ms[1]:.2f}× the time"
             yield "The same with 32 particles", "One particle", ratio, "at most 1.3×"
@@ -58,4 +70,4 @@ def rows(data):
             cv2.setNumThreads(2)
             ratio = ms["frozen"] / (1e3 * side_by_side({2: two.segment}, frames)[2])
             cv2.setNumThreads(1)
-            yield "The same on two threads", "One thread", f"{np.round(ratio, 2)}×", ""
+            yield "The same on two threads", "One thread", f"{ratio:.2f}×", ""
