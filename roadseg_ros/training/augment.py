@@ -54,9 +54,20 @@ def _overgrow(example: Example, classes: Classes, rng: np.random.Generator) -> N
     reach = (4 + width * rng.uniform(0.12, 0.5) * near).astype(np.float32) * ragged
     verge = (np.abs(np.arange(width, dtype=np.float32) - centre) > reach) & road
     labels[verge] = classes.scenery_label
-    plants = (labels == classes.scenery_label) & ~example.obstacle_mask
-    leaves = noise(labels.shape, (int(rng.integers(50, 160)), int(rng.integers(120, 320))), rng)
-    leaves = leaves * rng.uniform(0.15, 0.4) + 0.15 * noise(labels.shape, (20, 24), rng)
+    _grow_plants(image, (labels == classes.scenery_label) & ~example.obstacle_mask, rng)
+
+
+def lose_road(example: Example, classes: Classes, rng: np.random.Generator) -> None:
+    """Grow the whole road over: the next smoothest ground is still no road. Works in place."""
+    road = classes.where(Role.DRIVABLE, example.labels)
+    example.labels[road] = classes.scenery_label
+    _grow_plants(example.image, road, rng)
+    tint(example.image, road, np.array([0.6, 0.9, 0.65]))  # Green, unlike gravel or dead leaves.
+
+
+def _grow_plants(image: np.ndarray, plants: np.ndarray, rng: np.random.Generator) -> None:
+    leaves = noise(plants.shape, (int(rng.integers(50, 160)), int(rng.integers(120, 320))), rng)
+    leaves = leaves * rng.uniform(0.15, 0.4) + 0.15 * noise(plants.shape, (20, 24), rng)
     cv2.copyTo(shade(image, 1 + leaves), plants.view(np.uint8), image)
     hue = np.array([rng.uniform(0.6, 0.95), 1, rng.uniform(0.8, 1.05)])
     tint(image, plants, rng.uniform(0.6, 1.2) * hue)

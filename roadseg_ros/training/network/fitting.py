@@ -44,7 +44,7 @@ def _loss(network: Network, lessons: Sequence[Lesson]) -> Tensor:
     imitation = functional.avg_pool2d(outputs[:, SEMANTICS], 2)
     places = functional.affine_grid(_stack(lessons, "view"), list(imitation.shape), False)
     wanted = functional.grid_sample(
-        _stack(lessons, "semantics"), places, "bilinear", "border", False
+        _stack(lessons, "semantics"), places, "bilinear", "reflection", False
     )
     holds = functional.avg_pool2d(_stack(lessons, "unchanged").float(), 4) == 1
     semantics = ((imitation - wanted).square().mean(dim=1) * holds).mean()

@@ -58,6 +58,8 @@ def _choose_view(aspect: float, rng: np.random.Generator) -> np.ndarray:
     size = np.array([shape / aspect, 1])
     size *= min(rng.uniform(0.55, 1.25), 1) / size.max()
     centre = rng.uniform([-1, -0.7], [1, 1]) * (1 - size)
+    if rng.random() < 0.06:  # Facing the verge or the pavement, which the border mirrors.
+        centre[0] = rng.choice([-1, 1]) * rng.uniform(0.5, 1)
     roll = rng.normal(0, 0.04)
     turn = np.array([[1, -roll / aspect], [roll * aspect, 1]])
     return np.c_[turn * size * (rng.choice([-1, 1]), 1), centre].astype(np.float32)
@@ -123,6 +125,8 @@ class Lessons:
         by_day = example.image[::8, ::8].mean() > 55
         if by_day and rng.random() < 0.2:
             augment.change_scene(example, classes, rng)
+        elif by_day and rng.random() < 0.03:
+            augment.lose_road(example, classes, rng)
         while rng.random() < 0.27:
             paste_occluder(example, classes, self._cutouts, rng)
         if rng.random() < 0.085:
