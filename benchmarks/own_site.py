@@ -24,12 +24,12 @@ from roadseg_ros.cli.options import add_group, read_group
 from roadseg_ros.cli.train_unlabelled import KEYFRAMES
 from roadseg_ros.evaluation.protocols import run_stream, score
 from roadseg_ros.frame.example import Example
-from roadseg_ros.frame.picture import shrink
+from roadseg_ros.frame.picture import Picture, shrink
 from roadseg_ros.io.datasets.dataset import Dataset
 from roadseg_ros.settings import TrainSettings
 from roadseg_ros.support.sampling import thin_out
 from roadseg_ros.training.fitting import draft_settings, train
-from roadseg_ros.training.picking import pick_frames
+from roadseg_ros.training.picking import Candidate, pick_frames
 from roadseg_ros.training.unlabelled import label_frames
 
 PAGE = Path(__file__).parents[1] / "docs/own-site.md"
@@ -173,7 +173,8 @@ def picked(base, settings):
     for title, place in RECORDINGS.items():
         classes, frames = recording(*place)
         offered, scored = frames[1::2], frames[::2]
-        choices = [pick_frames(base.predictor, [shrink(f.image) for f in offered], 8)]
+        pictures = (Picture(shrink(f.image)) for f in offered)
+        choices = [pick_frames([Candidate.of(base.predictor, each) for each in pictures], 8)]
         choices += [
             ((np.arange(8) + at) * len(offered) / 8).astype(int) for at in (1 / 6, 0.5, 5 / 6)
         ]

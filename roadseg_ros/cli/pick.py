@@ -7,7 +7,10 @@ run adds what they lack.
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
     from roadseg_ros.segmenter import Segmenter
 
 _MOST_PICKED, _CANDIDATES = 200, 400
+_LEAST_RATE, _LEAST_CHOICE = 2, 10  # Frames to look at: in each second, and for each one picked.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -62,14 +66,12 @@ def run(args: argparse.Namespace) -> None:
             raise InputError(f"{args.output} holds the input; choose another folder")
         args.output.mkdir(parents=True, exist_ok=True)
         waiting = _choose(source, segmenter, args.output, args.count)
-        for frame in progress(source, "Saving", source.count or None):
-            if frame.name in waiting:
-                path = args.output / f"{_stem(source, frame)}.png"
-                pages.append(page := _save(frame.image, path, segmenter, view.rotation))
-                if args.format == "labelme":
-                    _create(path.with_suffix(".json"), labelme.model_labelled(*page))
-                if len(pages) == len(waiting):
-                    break
+        chosen = islice(source.select(waiting.__contains__), len(waiting))
+        for _, frame in progress(chosen, "Saving", len(waiting)):
+            path = args.output / f"{_stem(source, frame)}.png"
+            pages.append(page := _save(frame.image, path, segmenter, view.rotation))
+            if args.format == "labelme":
+                _create(path.with_suffix(".json"), labelme.model_labelled(*page))
     print(f"Wrote {len(pages)} pictures with model-labelled outlines to {args.output}")
     if len(pages) < args.count:
         print("The other frames are unusable, repeat these, or are in the folder already")
@@ -86,29 +88,43 @@ def _stem(source: Source, frame: Frame) -> str:
     return f"{source.path.resolve().stem.lstrip('.')}_{frame.name}"
 
 
-def _choose(source: Source, segmenter: Segmenter, folder: Path, count: int) -> set[str]:
-    """The names of the frames to label."""
+def _stride(source: Source, count: int) -> int:
+    """One frame in so many is looked at. Those between show the same, and are not decoded."""
+    from roadseg_ros.io.frames.folder import FolderSource
+
+    least = _LEAST_CHOICE * count
+    if isinstance(source, FolderSource):  # Its pictures may have nothing to do with each other.
+        least = max(least, _CANDIDATES // 2)
+    return max(min(source.count // least, int(source.rate / _LEAST_RATE)), 1)
+
+
+def _choose(source: Source, segmenter: Segmenter, folder: Path, count: int) -> set[int]:
+    """The numbers of the frames to label."""
     from roadseg_ros.adaptation.keyframes import NoveltyGate
     from roadseg_ros.frame.picture import Picture, shrink
     from roadseg_ros.io.frames.pictures import PICTURE_SUFFIXES, list_files, read_picture
+    from roadseg_ros.io.pipeline import read_ahead
     from roadseg_ros.support.sampling import thin_out
-    from roadseg_ros.training.picking import pick_frames
+    from roadseg_ros.training.picking import Candidate, pick_frames
 
     taken, gate = {path.stem.casefold() for path in folder.iterdir()}, NoveltyGate()
+    predictor, stride = segmenter.predictor, _stride(source, count)
 
-    def fresh() -> Iterator[tuple[str, np.ndarray]]:
-        for frame in progress(source, "Reading", source.count or None):
-            bgr = segmenter.keyframe(frame.image).bgr
-            if gate.admit(Picture(bgr)) and _stem(source, frame).casefold() not in taken:
-                yield frame.name, bgr
+    def fresh(frames: Iterable[tuple[int, Frame]]) -> Iterator[tuple[int, Candidate]]:
+        for number, frame in progress(frames, "Reading", math.ceil(source.count / stride) or None):
+            picture = Picture(segmenter.keyframe(frame.image).bgr)
+            is_new = gate.admit(picture) and _stem(source, frame).casefold() not in taken
+            if is_new and (candidate := Candidate.of(predictor, picture)).usable:
+                yield number, candidate
 
-    predictor, kept = segmenter.predictor, thin_out(fresh(), _CANDIDATES)
-    usable = {name: bgr for name, bgr in kept if not predictor.describe(Picture(bgr)).problem}
-    if not usable:
+    with closing(read_ahead(source.select(lambda number: number % stride == 0))) as frames:
+        kept = thin_out(fresh(frames), _CANDIDATES)
+    if not kept:
         raise InputError(f"{source.path} has no usable frame that is not in {folder} already")
-    labelled = [shrink(read_picture(path)) for path in list_files(folder, PICTURE_SUFFIXES)]
-    names = list(usable)
-    return {names[i] for i in pick_frames(predictor, list(usable.values()), count, labelled)}
+    pictures = (Picture(shrink(read_picture(p))) for p in list_files(folder, PICTURE_SUFFIXES))
+    labelled = [Candidate.of(predictor, picture) for picture in pictures]
+    numbers, candidates = zip(*kept)
+    return {numbers[i] for i in pick_frames(candidates, count, labelled)}
 
 
 def _save(frame: np.ndarray, path: Path, segmenter: Segmenter, rotation: int) -> Page:

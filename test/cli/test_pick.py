@@ -4,18 +4,19 @@ import cv2
 import numpy as np
 import pytest
 from recordings import image_fields, write_bag
+from sklearn.metrics import pairwise_distances_argmin_min
 
 from roadseg_ros.classes import ROAD_SCENE
 from roadseg_ros.cli.main import main
 from roadseg_ros.demo.scene import Scene, look_at
 from roadseg_ros.errors import InputError
-from roadseg_ros.frame.picture import shrink
+from roadseg_ros.frame.picture import Picture, shrink
 from roadseg_ros.io.datasets.dataset import Dataset
 from roadseg_ros.io.datasets.formats import cvat
 from roadseg_ros.io.datasets.outlines import trace_outlines
 from roadseg_ros.segmenter import Segmenter
 from roadseg_ros.support.sampling import thin_out
-from roadseg_ros.training.picking import pick_frames
+from roadseg_ros.training.picking import Candidate, _gaps, pick_frames
 
 SHARES = [0.05] * 5 + [0.55] * 5  # Asphalt, then autumn leaves.
 
@@ -44,10 +45,28 @@ def change(path, edit):
 
 
 def test_picked_frames_cover_the_recording_and_add_to_labelled_ones(frames):
-    predictor, small = Segmenter.load().predictor, list(map(shrink, frames))
-    assert sorted(SHARES[i] for i in pick_frames(predictor, small, 2)) == [0.05, 0.55]
+    predictor = Segmenter.load().predictor
+    small = [Candidate.of(predictor, Picture(shrink(frame))) for frame in frames]
+    assert sorted(SHARES[i] for i in pick_frames(small, 2)) == [0.05, 0.55]
     for labelled, lacking in ((small[:2], 0.55), (small[8:], 0.05)):
-        assert [SHARES[2 + i] for i in pick_frames(predictor, small[2:8], 1, labelled)] == [lacking]
+        assert [SHARES[2 + i] for i in pick_frames(small[2:8], 1, labelled)] == [lacking]
+
+
+def test_gaps_agree_with_scikit_learn():
+    probes, cells = np.random.default_rng(0).normal(200, 1, (2, 150, 30)).astype(np.float32)
+    cells[0] = probes[0]
+    _, expected = pairwise_distances_argmin_min(probes, cells)
+    assert _gaps(probes, cells) == pytest.approx(expected, abs=0.01)
+
+
+def test_a_short_stretch_is_found_among_frames_that_are_passed_over(frames, tmp_path):
+    small = [cv2.resize(frame, (160, 90)) for frame in frames]
+    shown = [*small[:5] * 20, *[small[7]] * 6, *small[:5] * 4]
+    bag = write_bag(tmp_path / "drive", {"/image": list(map(image_fields, shown))})
+    assert pick(bag, tmp_path / "out", "-n", 2) == 0
+    saved = {int(path.stem[-6:]): cv2.imread(str(path)) for path in tmp_path.glob("out/*.png")}
+    assert all(np.array_equal(image, shown[number]) for number, image in saved.items())
+    assert len(saved) == 2 and saved.keys() & range(100, 106)
 
 
 def test_outlines_count_once_they_are_corrected_or_checked(bag, tmp_path, caplog):

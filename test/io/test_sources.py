@@ -7,8 +7,11 @@ import yaml
 from PIL import Image
 from recordings import (
     compressed_fields,
+    encode_video,
+    ffmpeg_packet,
     image_fields,
     street,
+    video_packets,
     write_bag,
     write_folder,
 )
@@ -182,3 +185,36 @@ def test_real_bags(data):
     assert "depth" not in str(error.value)
     with pytest.raises(InputError, match="only depth"):
         read(bags / "compressedDepth.bag")
+
+
+@pytest.mark.parametrize("kind", ["folder", "video", "bag", "packets", "16 bits"])
+def test_selected_frames_are_just_as_in_a_whole_reading(tmp_path, kind):
+    path = tmp_path / ("in.mp4" if kind == "video" else "in")
+    if kind == "folder":
+        write_folder(path, 8)
+    elif kind == "video":
+        encode_video(path, range(0, 400, 50))
+    else:
+        # The bright frames show that the sensor has 12 bits, and the dark ones stay dark.
+        dimmed = [PICTURES[0] // (1 if number in (1, 2) else 8) for number in range(8)]
+        messages = {
+            "bag": CAMERA * 2,
+            "packets": [ffmpeg_packet(*packet) for packet in video_packets(8)],
+            "16 bits": [image_fields(picture, "bgr16", bits=12) for picture in dimmed],
+        }
+        write_bag(path, {"/cam": messages[kind]})
+    with open_source(path) as source:
+        whole, selected = list(source), dict(source.select({3, 6, 99}.__contains__))
+    assert list(selected) == [3, 6]
+    for number, frame in selected.items():
+        assert (frame.name, frame.time_ns) == (whole[number].name, whole[number].time_ns)
+        assert np.array_equal(frame.image, whole[number].image)
+
+
+def test_frames_that_are_not_selected_are_not_decoded(tmp_path):
+    write_folder(tmp_path / "in")
+    (tmp_path / "in/frame1.png").write_text("damaged")
+    with open_source(tmp_path / "in") as source:
+        assert list(dict(source.select(lambda number: number != 1))) == [0, 2]
+        assert source.skipped == 0
+        assert len(list(source)) == 2 and source.skipped == 1

@@ -37,7 +37,7 @@ def trace_outlines(labels: np.ndarray, classes: Classes) -> list[Shape]:
 def _regions(labels: np.ndarray) -> list[tuple[float, int, np.ndarray]]:
     """The area, label and outer contour of each connected region that is large enough."""
     regions = []
-    for label in np.unique(labels).tolist():
+    for label in np.flatnonzero(np.bincount(labels.ravel())).tolist():
         mask = (labels == label).view(np.uint8)
         contours, tree = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
         for contour, (*_, parent) in zip(contours, tree[0]):

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from itertools import islice, pairwise
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from roadseg_ros.io.bags.bag import Bag
 from roadseg_ros.io.bags.deserializing import STORES
 from roadseg_ros.io.bags.part import Topic
 from roadseg_ros.io.frames.bag_sensors import BagSensors
-from roadseg_ros.io.frames.base import Frame, Source
+from roadseg_ros.io.frames.base import Decode, Frame, Source, attempt
+from roadseg_ros.io.frames.bit_depth import BitScaler
 from roadseg_ros.io.frames.messages import DepthImageError
 from roadseg_ros.io.frames.transports import CAMERA_TYPES, CameraDecoder
 from roadseg_ros.topic_names import ODOM, OUR_IMAGES, POINTS
@@ -73,7 +75,8 @@ class BagSource(Source):
         return next((name + end for end in ("", *_COPIES) if name + end in self._topics), None)
 
     def _is_depth(self, name: str) -> bool:
-        return isinstance(next(self._frames(name), None), DepthImageError)
+        first = next(self._frames(name), None)
+        return first is not None and isinstance(attempt(first, BitScaler()), DepthImageError)
 
     def _measure_rate(self) -> float | None:
         """From the camera's own first messages: other topics may start earlier or end later."""
@@ -82,10 +85,10 @@ class BagSource(Source):
         gaps = gaps[:-1] or gaps  # the longest may be a driver starting up
         return 1e9 * len(gaps) / sum(gaps) if sum(gaps) > 1e6 * len(gaps) else None
 
-    def _read(self) -> Iterator[Frame | InputError]:
+    def _read(self) -> Iterator[Decode | InputError]:
         return self._frames(self.topic)
 
-    def _frames(self, name: str) -> Iterator[Frame | InputError]:
+    def _frames(self, name: str) -> Iterator[Decode | InputError]:
         decoder, sensors = CameraDecoder(), self._sensors
         for message in self.bag.messages(
             {*self._topics[name], *(sensors.topics if sensors else ())}
@@ -94,10 +97,14 @@ class BagSource(Source):
                 sensors.hold(message)
                 continue
             for item in decoder.decode(message):
-                if sensors and isinstance(item, Frame):
-                    item = replace(item, sensed=sensors.release())
+                if sensors and not isinstance(item, InputError):
+                    item = partial(_with_sensed, item, sensors)
                 yield item
         yield from decoder.finish()
+
+
+def _with_sensed(decode: Decode, sensors: BagSensors, scaler: BitScaler) -> Frame:
+    return replace(decode(scaler), sensed=sensors.release())
 
 
 def _original(name: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from roadseg_ros.errors import InputError
+from roadseg_ros.io.frames.bit_depth import BitScaler
 
 _MOST_WARNINGS = 5
 
@@ -29,6 +30,11 @@ class Frame:
     frame_id: str = "camera"
     time_ns: int | None = None  # when a bag recorded it, or its place in a video
     sensed: tuple[tuple[str, Any], ...] = ()  # see `Source.read_sensors`
+
+
+# Both decode one frame when they are called, or raise InputError.
+Pixels = Callable[[BitScaler], np.ndarray]
+Decode = Callable[[BitScaler], Frame]
 
 
 class Source(ABC):
@@ -56,16 +62,24 @@ class Source(ABC):
         return ""
 
     @abstractmethod
-    def _read(self) -> Iterator[Frame | InputError]:
-        """Each frame, or the reason why it cannot be had."""
+    def _read(self) -> Iterator[Decode | InputError]:
+        """For each frame, what decodes it until the next is asked for, or why nothing can."""
 
     def __iter__(self) -> Iterator[Frame]:
+        return (frame for _, frame in self.select(lambda _: True))
+
+    def select(self, wanted: Callable[[int], bool]) -> Iterator[tuple[int, Frame]]:
+        """The frames whose numbers are wanted, with those numbers. The others cost little."""
         causes: list[str] = []
-        empty, self.skipped = True, 0
-        for item in self._read():
-            if isinstance(item, Frame):
+        empty, self.skipped, scaler = True, 0, BitScaler()
+        for number, decode in enumerate(self._read()):
+            # The first frame tells whether they have 16 bits. If so, each is scaled by the others.
+            if not (wanted(number) or empty or scaler.remembers):
+                continue
+            if isinstance(item := attempt(decode, scaler), Frame):
                 empty = False
-                yield item
+                if wanted(number):
+                    yield number, item
                 continue
             self.skipped += 1
             if str(item) not in causes and len(causes) < _MOST_WARNINGS:
@@ -79,3 +93,11 @@ class Source(ABC):
 
     def __exit__(self, *exception: object) -> None:
         self._resources.close()
+
+
+def attempt(decode: Decode | InputError, scaler: BitScaler) -> Frame | InputError:
+    """The frame, or the reason why it cannot be had."""
+    try:
+        return decode if isinstance(decode, InputError) else decode(scaler)
+    except InputError as error:
+        return error

@@ -43,11 +43,13 @@ class BitScaler:
 
     def __init__(self) -> None:
         self._peak, self._band_top, self._negated_band_bottom = _Peak(), _Peak(), _Peak()
+        self.remembers = False  # Whether earlier frames have any say in the next.
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
         """`samples` (uint8 or uint16, native byte order) as uint8."""
         if samples.dtype == np.uint8:
             return samples
+        self.remembers = True
         stride = max(len(samples) // _PROBE_ROWS, 2)
         probe = _without_defects(samples[::stride, ::stride])
         gain = 256 / float(np.interp(self._peak.update(float(probe.max())), _PEAKS, _RANGES))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import count
 from typing import Generic, TypeVar
 
@@ -12,6 +13,8 @@ from av.video.frame import PictureType
 from av.video.reformatter import VideoReformatter
 
 from roadseg_ros.errors import InputError
+from roadseg_ros.io.frames.base import Pixels
+from roadseg_ros.io.frames.bit_depth import BitScaler
 from roadseg_ros.support.limits import MAX_PIXELS, check_size
 
 Tag = TypeVar("Tag")
@@ -20,7 +23,7 @@ _MOST_WAITING = 64  # packets; reordering holds back 16 at most, and each thread
 
 
 class PacketDecoder(Generic[Tag]):
-    """Gives BGR frames in the order of display, each with the tag of its packet.
+    """Gives what makes each BGR frame, in the order of display, with the tag of its packet.
 
     FFmpeg fills what it cannot decode with grey or with older pictures, and later frames inherit
     that. So from any damage to the next key frame, an error stands in for each frame.
@@ -38,7 +41,7 @@ class PacketDecoder(Generic[Tag]):
 
     def decode(
         self, packet: av.Packet, tag: Tag, after_loss: bool = False
-    ) -> Iterator[tuple[np.ndarray, Tag] | InputError]:
+    ) -> Iterator[tuple[Pixels, Tag] | InputError]:
         """The frames that this packet completes."""
         # Frames come out late and reordered, but with their packet's pts.
         number = packet.pts = next(self._numbers)
@@ -55,12 +58,12 @@ class PacketDecoder(Generic[Tag]):
             yield from self._decode(packet)
         yield from self._give_up(before=number - _MOST_WAITING)
 
-    def finish(self) -> Iterator[tuple[np.ndarray, Tag] | InputError]:
+    def finish(self) -> Iterator[tuple[Pixels, Tag] | InputError]:
         """The frames that the decoder still holds."""
         yield from self._decode(None)
         yield from self._give_up(before=next(self._numbers))
 
-    def _decode(self, packet: av.Packet | None) -> Iterator[tuple[np.ndarray, Tag] | InputError]:
+    def _decode(self, packet: av.Packet | None) -> Iterator[tuple[Pixels, Tag] | InputError]:
         try:
             frames = self._codec.decode(packet)
         except av.FFmpegError:
@@ -77,14 +80,12 @@ class PacketDecoder(Generic[Tag]):
                 self._trouble = None
             self._suspect = {number for number in self._suspect if number > frame.pts}
             tag = self._waiting.pop(frame.pts)
-            try:
-                yield self._image(frame), tag
-            except InputError as error:
-                yield error
+            if self._trouble:
+                yield InputError(f"{self._name}: {self._trouble}")
+            else:
+                yield partial(self._image, frame), tag
 
-    def _image(self, frame: av.VideoFrame) -> np.ndarray:
-        if self._trouble:
-            raise InputError(f"{self._name}: {self._trouble}")
+    def _image(self, frame: av.VideoFrame, _: BitScaler) -> np.ndarray:
         check_size(frame.width, frame.height)
         image = self._reformatter.reformat(frame, format="bgr24").to_ndarray()
         return np.ascontiguousarray(np.rot90(image, round(frame.rotation / 90)))

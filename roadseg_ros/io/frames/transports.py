@@ -6,6 +6,7 @@ import re
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import partial
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,7 @@ from roadseg_ros.errors import InputError
 from roadseg_ros.io.bags.compression import MAX_RECORD_BYTES, ZSTD_MAGIC, decompress
 from roadseg_ros.io.bags.deserializing import COMPRESSED_VIDEO, FFMPEG_PACKET, deserialize
 from roadseg_ros.io.bags.part import Message
-from roadseg_ros.io.frames.base import Frame
+from roadseg_ros.io.frames.base import Decode, Frame, Pixels
 from roadseg_ros.io.frames.bit_depth import BitScaler
 from roadseg_ros.io.frames.messages import decode_compressed, decode_image
 from roadseg_ros.support.limits import check_size
@@ -30,7 +31,7 @@ _DECODERS = {"264": "h264", "265|hevc": "hevc", "av1": "libdav1d", "vp9": "vp9",
 _ZSTD_HEAD = struct.Struct("<IIBII")
 
 Origin = tuple[int, str, int]  # the stamp, the frame id and the time of recording
-Decoded = tuple[np.ndarray, Origin] | InputError
+Pending = tuple[Pixels, Origin] | InputError
 
 
 class CameraDecoder:
@@ -40,26 +41,25 @@ class CameraDecoder:
     """
 
     def __init__(self) -> None:
-        self._scaler = BitScaler()
         self._video: PacketDecoder[Origin] | None = None
         self._codec: str | None = None
         self._losses = _LossWatch()
         self._number = 0
 
-    def decode(self, message: Message) -> Iterator[Frame | InputError]:
+    def decode(self, message: Message) -> Iterator[Decode | InputError]:
         """The frames that this message completes, or for each the reason why it cannot be had."""
         return self._numbered(self._decode(message))
 
-    def finish(self) -> Iterator[Frame | InputError]:
+    def finish(self) -> Iterator[Decode | InputError]:
         """The frames that are still held back."""
         return self._numbered(self._video.finish() if self._video else ())
 
-    def _numbered(self, items: Iterable[Decoded]) -> Iterator[Frame | InputError]:
+    def _numbered(self, items: Iterable[Pending]) -> Iterator[Decode | InputError]:
         for item in items:
             name, self._number = f"{self._number:06d}", self._number + 1
-            yield item if isinstance(item, InputError) else Frame(item[0], name, *item[1])
+            yield item if isinstance(item, InputError) else partial(_frame, name, *item)
 
-    def _decode(self, message: Message) -> Iterator[Decoded]:
+    def _decode(self, message: Message) -> Iterator[Pending]:
         kind = message.topic.type
         try:
             fields = deserialize(message)
@@ -68,22 +68,22 @@ class CameraDecoder:
             origin = stamp.sec * 10**9 + stamp.nanosec, header.frame_id, message.time_ns
             form = fields.encoding if kind in (IMAGE, FFMPEG_PACKET) else fields.format
             if kind == IMAGE:
-                yield decode_image(fields, self._scaler), origin
+                yield partial(decode_image, fields), origin
             elif codec := _decoder_name(form):
                 yield from self._decode_video(codec, fields, origin, message.topic.name)
             elif kind != COMPRESSED:
                 raise InputError(f"the codec {form!r} is not supported")
             elif form == "zstd":
-                yield decode_image(_unpack_zstd(bytes(fields.data)), self._scaler), origin
+                yield partial(_decode_zstd, fields), origin
             else:
-                yield decode_compressed(fields, self._scaler), origin
+                yield partial(decode_compressed, fields), origin
         except InputError as error:
             self._losses.lost = True
             yield error
 
     def _decode_video(
         self, codec: str, fields: Any, origin: Origin, name: str
-    ) -> Iterator[Decoded]:
+    ) -> Iterator[Pending]:
         import av  # other cameras need not load FFmpeg
 
         from roadseg_ros.io.frames.packets import PacketDecoder
@@ -121,9 +121,17 @@ class _LossWatch:
         return lost
 
 
+def _frame(name: str, pixels: Pixels, origin: Origin, scaler: BitScaler) -> Frame:
+    return Frame(pixels(scaler), name, *origin)
+
+
 def _decoder_name(form: str) -> str | None:
     codec = form.lower().partition(";")[0]
     return next((name for pattern, name in _DECODERS.items() if re.search(pattern, codec)), None)
+
+
+def _decode_zstd(fields: Any, scaler: BitScaler) -> np.ndarray:
+    return decode_image(_unpack_zstd(bytes(fields.data)), scaler)
 
 
 def _unpack_zstd(data: bytes) -> SimpleNamespace:

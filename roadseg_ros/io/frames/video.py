@@ -5,14 +5,15 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import av
-import numpy as np
 from av.container import InputContainer
 
 from roadseg_ros.errors import InputError
-from roadseg_ros.io.frames.base import Frame, Source
+from roadseg_ros.io.frames.base import Decode, Frame, Pixels, Source
+from roadseg_ros.io.frames.bit_depth import BitScaler
 from roadseg_ros.io.frames.packets import PacketDecoder
 from roadseg_ros.io.frames.timeline import Timeline
 from roadseg_ros.support.limits import check_size
@@ -50,15 +51,15 @@ class VideoSource(Source):
                 raise InputError(f"{self.path} has no pictures, or their codec is not supported")
             yield container, stream
 
-    def _read(self) -> Iterator[Frame | InputError]:
+    def _read(self) -> Iterator[Decode | InputError]:
         timeline = Timeline(self.rate)
         for number, item in enumerate(self._decode()):
             if isinstance(item, InputError):
                 yield item
             else:
-                yield Frame(item[0], f"{number:06d}", time_ns=timeline.place(item[1]))
+                yield partial(_frame, item[0], f"{number:06d}", timeline.place(item[1]))
 
-    def _decode(self) -> Iterator[tuple[np.ndarray, int | None] | InputError]:
+    def _decode(self) -> Iterator[tuple[Pixels, int | None] | InputError]:
         packets, reached = 0, 0.0
         with self._open() as (container, stream):
             decoder: PacketDecoder[int | None] = PacketDecoder(stream.codec_context, str(self.path))
@@ -81,3 +82,7 @@ class VideoSource(Source):
                 if packets < self.count and 0 < reached < 0.95 * self._seconds - 2 / self.rate:
                     log.warning("%s ends after %d of its %d frames", self.path, packets, self.count)
             yield from decoder.finish()
+
+
+def _frame(pixels: Pixels, name: str, time_ns: int, scaler: BitScaler) -> Frame:
+    return Frame(pixels(scaler), name, time_ns=time_ns)
