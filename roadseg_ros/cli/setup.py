@@ -11,6 +11,8 @@ import argparse
 from roadseg_ros.errors import InputError
 from roadseg_ros.install.workspace import wheel_folder
 
+_KEYFRAMES, _METRES_APART = 5, 3.0  # Enough to drive over what the first frame saw.
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -32,13 +34,25 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _warm_up() -> None:
-    from roadseg_ros.adaptation.adapter import Adapter
-    from roadseg_ros.geometry import mapper
-    from roadseg_ros.model.model import Model
-    from roadseg_ros.segmenter import Segmenter
-    from roadseg_ros.settings import AdaptSettings
+    """Do what the nodes do at their start, and learn from a few frames of the rendered drive."""
+    import numpy as np
 
-    model = Model.load("general")
-    Segmenter(model.predictor).warm_up()
+    from roadseg_ros import AdaptiveSegmenter, AdaptSettings, Model, MountSettings
+    from roadseg_ros.demo import scene
+    from roadseg_ros.geometry import mapper
+
+    adapt = AdaptSettings(batch=1, particles=1)
+    mount = MountSettings(camera_height=scene.CAMERA_HEIGHT)
+    stream = AdaptiveSegmenter(Model.load("general"), adapt, mount=mount)
+    stream.segmenter.warm_up()
     mapper.warm_up()
-    Adapter(model, AdaptSettings()).warm_up()
+    stream.calibrate(scene.LENS)
+    road, ground = scene.Scene(), np.mgrid[2:20:0.2, -4:4:0.2, :1].reshape(3, -1).T
+    for number in range(_KEYFRAMES):
+        metres, stamp_ns = number * _METRES_APART, number * 10**9
+        stream.sensors.poses.add(
+            mount.odom_frame, mount.grid_frame, stamp_ns, scene.pose_at(metres)
+        )
+        stream.sensors.add_points(ground, mount.grid_frame, stamp_ns)
+        stream.process(road.render(metres, scene.LOOKS[0])[0], stamp_ns=stamp_ns)
+    stream.finish()
