@@ -7,6 +7,8 @@ return an exit status. Heavy imports go inside `run`, so that `--help` answers a
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import io
 import logging
 import signal
@@ -55,6 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser(argv).parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name need not be UTF-8.
         sys.stdout.reconfigure(errors="backslashreplace")
+    atexit.register(gc.freeze)  # Collecting numba's objects would delay the exit by 0.25 s.
     logging.basicConfig(format="roadseg: %(message)s")
     # Both unwind, so that nodes are ended and files closed. A script's `&` would ignore SIGINT.
     for number in (signal.SIGINT, signal.SIGTERM):

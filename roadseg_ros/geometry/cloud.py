@@ -29,13 +29,11 @@ def decode_points(cloud: Any, limit: int = MAX_POINTS) -> np.ndarray:
         raise InputError(f"{len(data)} bytes are too few for a cloud of {width}x{height} points")
     # A regular stride could keep only some of a lidar's rings.
     count = height * width
-    rng = np.random.default_rng(0)
-    chosen = rng.integers(0, count, limit) if count > limit else np.arange(count)
-    where = np.divmod(chosen, width)
-    columns = [
-        np.ndarray((height, width), kind, data.data, fields[name].offset, (row_step, step))[where]
+    chosen = np.random.default_rng(0).integers(0, count, limit) if count > limit else np.s_[:]
+    columns = (
+        np.ndarray((height, width), kind, data.data, fields[name].offset, (row_step, step))
         for name, kind in kinds.items()
-    ]
-    points = np.stack(columns, axis=1).astype(np.float32)
+    )
+    xyz = np.array([column.ravel()[chosen] for column in columns], np.float32)
     # A beam without a return is written as NaN or as the sensor's own place.
-    return points[np.isfinite(points).all(axis=1) & points.any(axis=1)]
+    return xyz.T.compress(np.isfinite(xyz).all(axis=0) & xyz.any(axis=0), axis=0)

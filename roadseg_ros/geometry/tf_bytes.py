@@ -31,7 +31,8 @@ def unpack_transforms(data: bytes) -> list[Transform]:
 
 def _unpack(data: bytes) -> list[Transform]:
     read_length, read_head, read_pose = _LAYOUTS[data[:2]]
-    body, place, transforms = data[_PREAMBLE:], 4, []
+    transforms: list[Transform] = []
+    body, place = data[_PREAMBLE:], 4
     for _ in range(*read_length(body)):
         seconds, nanoseconds, length = read_head(body, place)
         place += 12 + length  # A name's length counts its final zero.
