@@ -1,136 +1,129 @@
-"""`roadseg segment` beside reading, decoding and writing alone, and `--help` beside bare Python.
+"""`roadseg segment` and `pick` beside reading and writing alone, and `--help` beside bare Python.
 
 Run: python -m benchmarks.command_line DATA
 """
 
 from __future__ import annotations
 
+import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
-from itertools import cycle, islice
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import SimpleNamespace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from roadseg_ros.classes import ROAD_SCENE
+from benchmarks.command_inputs import RATE, make_bag, make_drive, make_folder, make_video
+from benchmarks.timing import pictures
+from roadseg_ros import Segmenter
 from roadseg_ros.io.frames.opening import open_source
-from roadseg_ros.io.pipeline import run_pipeline
-from roadseg_ros.io.writers.outputs import choose_format, open_output
-from roadseg_ros.io.writers.video import VideoWriter
 
-SHORT, LONG = 60, 600  # frames of 1280×720
 DISTINCT = 20  # results that the baseline writes in turn
+FROZEN, ADAPTING, PICK = "segment --adapt none", "segment", "pick"
 ROADSEG = [sys.executable, "-m", "roadseg_ros.cli.main"]
-COPY = [sys.executable, "-c", f"import sys, {__spec__.name} as m; m.copy(*sys.argv[1:])"]
+BASELINE = [sys.executable, "-m", "benchmarks.command_baseline"]
 # The child is started by a small Python, because it inherits its parent's peak memory.
 METER = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+subprocess.run(sys.argv[1:], check=True)
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
 """
 
-
-def copy(source_path: str, output: str, results: str) -> None:
-    """The baseline: the command's own reader, writer and threads, given finished labels."""
-    ready = cycle(SimpleNamespace(labels=a, confidence=b) for a, b in np.load(results))
-    with open_source(source_path) as source:
-        kind = choose_format(Path(output), source)
-        with open_output(Path(output), kind, source, ROAD_SCENE) as write:
-            run_pipeline(source, lambda _: next(ready), write)
+Row = tuple[str, str, str, str]
 
 
-def measure(*command: object) -> tuple[float, float]:
-    """Seconds and peak megabytes of a command."""
-    output = subprocess.check_output(
-        [sys.executable, "-c", METER, *map(str, command)], cwd=Path(__file__).parents[1]
-    )
-    seconds, megabytes = map(float, output.split())
-    return seconds, megabytes
+class Case(NamedTuple):
+    name: str
+    make: Callable[[Path, list[np.ndarray], int], None]
+    count: int  # Frames. A tenth of them shows what start-up costs, and whether memory grows.
+    commands: tuple[str, ...]
+    size: tuple[int, int] = (1280, 720)
 
 
-def make_folder(path: Path, frames: list[np.ndarray], count: int) -> None:
-    path.mkdir()
-    for number, jpeg in enumerate(islice(cycle(map(_jpeg, frames)), count)):
-        (path / f"{number}.jpg").write_bytes(jpeg)
+CASES = (
+    Case("JPEG bag", make_bag, 600, (FROZEN, PICK)),
+    Case("video", make_video, 600, (FROZEN, PICK)),
+    Case("JPEG folder", make_folder, 600, (FROZEN, PICK)),
+    Case("bag with TF and clouds", make_drive, 3000, (FROZEN, ADAPTING, PICK)),
+    Case("bag with TF and clouds", make_drive, 1500, (FROZEN, ADAPTING, PICK), (320, 240)),
+)
 
 
-def make_video(path: Path, frames: list[np.ndarray], count: int) -> None:
-    with VideoWriter(path, 30) as video:
-        for frame in islice(cycle(frames), count):
-            video.write(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB))
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float
+    said: str
 
 
-def make_bag(path: Path, frames: list[np.ndarray], count: int) -> None:
-    from rosbags.rosbag2 import StoragePlugin, Writer
-    from rosbags.typesys import Stores, get_typestore
-
-    store, kind = get_typestore(Stores.ROS2_JAZZY), "sensor_msgs/msg/CompressedImage"
-    stamp = store.types["builtin_interfaces/msg/Time"](0, 0)
-    header = store.types["std_msgs/msg/Header"](stamp, "camera")
-    with Writer(path, version=9, storage_plugin=StoragePlugin.MCAP) as bag:
-        connection = bag.add_connection("/camera/compressed", kind, typestore=store)
-        for number, jpeg in enumerate(islice(cycle(map(_jpeg, frames)), count)):
-            message = store.serialize_cdr(store.types[kind](header, "jpeg", jpeg), kind)
-            bag.write(connection, number * 10**9 // 30, message)
+def measure(*command: object) -> Run:
+    """The time and the peak memory of a command."""
+    meter = [sys.executable, "-c", METER, *map(str, command)]
+    output = subprocess.check_output(meter, cwd=Path(__file__).parents[1], text=True)
+    return Run(*map(float, output.split()[-2:]), output)
 
 
-def _jpeg(frame: np.ndarray) -> np.ndarray:
-    return cv2.imencode(".jpg", frame)[1].ravel()
-
-
-def rows(data: Path) -> Iterator[tuple[str, str, str, str]]:
+def rows(data: Path) -> Iterator[Row]:
     """What was measured, beside what, the result and the target."""
-    from roadseg_ros import Segmenter
-
+    measure(*ROADSEG, "setup")
     with open_source(data / "videos/test_video.mp4") as source:
-        frames = [frame.image for frame in source]
-    results = map(Segmenter.load().segment, frames[:DISTINCT])  # also fills numba's cache
-    with TemporaryDirectory() as scratch:
-        ready = Path(scratch, "results.npy")
-        np.save(ready, [(result.labels, result.confidence) for result in results])
-        for name, suffix, make in [
-            ("JPEG bag", "", make_bag),
-            ("video", ".mp4", make_video),
-            ("JPEG folder", "", make_folder),
-        ]:
-            runs = []
-            for count in (SHORT, LONG):
-                given, ours, theirs = (Path(scratch, f"{name}{count}{n}{suffix}") for n in "abc")
-                make(given, frames, count)
-                runs.append(measure(*ROADSEG, "segment", given, "-o", ours, "--adapt=none"))
-                runs.append(measure(*COPY, given, theirs, ready))
-            yield from _segment_rows(name, *runs)
+        clip = [frame.image for frame in source]
+    for case in CASES:
+        if case.make is make_drive:  # The clip is too short to learn from, or to pick from.
+            stills = (cv2.resize(picture, case.size) for picture in pictures(data, "dashcam"))
+            yield from _case_rows(case, [still for still in stills for _ in range(RATE // 2)])
+        else:
+            yield from _case_rows(case, clip)
     yield _help_row()
 
 
-def _segment_rows(name: str, *runs: tuple[float, float]) -> Iterator[tuple[str, str, str, str]]:
-    (short, short_memory), (short_alone, _), (long, long_memory), (long_alone, _) = runs
-    each, each_alone = (
-        1e3 * seconds / (LONG - SHORT) for seconds in (long - short, long_alone - short_alone)
-    )
-    yield (
-        f"`roadseg segment --adapt none`, {name}, {LONG} frames of 720p",
-        "Reading, decoding and writing alone",
-        f"{long / long_alone:.2f}× ({long:.1f} s, {long_alone:.1f} s); "
-        f"without start-up {each / each_alone:.2f}× ({each:.1f} ms a frame, {each_alone:.1f} ms)",
-        "At most 1.5×",
-    )
-    yield (
-        "Its peak memory",
-        f"{SHORT} frames",
-        f"{long_memory / short_memory:.2f}× ({long_memory:.0f} MB, {short_memory:.0f} MB)",
-        "Flat",
-    )
+def _case_rows(case: Case, frames: list[np.ndarray]) -> Iterator[Row]:
+    suffix = ".mp4" if case.make is make_video else ""
+    runs: dict[str, list[Run]] = {command: [] for command in case.commands}
+    for count in (case.count // 10, case.count):
+        with TemporaryDirectory() as scratch:
+            given, ready = Path(scratch, f"input{suffix}"), Path(scratch, "results.npy")
+            case.make(given, frames, count)
+            results = map(Segmenter.load().segment, frames[:: len(frames) // DISTINCT][:DISTINCT])
+            np.save(ready, [(result.labels, result.confidence) for result in results])
+            for command in case.commands:
+                runs[command] += _side_by_side(command, given, ready)
+    width, height = case.size
+    for command, (short, short_alone, long, long_alone) in runs.items():
+        assert command != ADAPTING or "Source range: in use" in long.said, long.said
+        each, each_alone = (
+            1e3 * (b.seconds - a.seconds) / (case.count - case.count // 10)
+            for a, b in ((short, long), (short_alone, long_alone))
+        )
+        yield (
+            f"`roadseg {command}`, {case.name}, {case.count} frames of {width}×{height}",
+            f"{'Reading' if command == PICK else 'Reading and writing'}: "
+            f"{long_alone.seconds:.1f} s, {each_alone:.1f} ms a frame",
+            f"{long.seconds / long_alone.seconds:.2f}×, without start-up {each / each_alone:.2f}×; "
+            f"{long.megabytes:.0f} MB, {long.megabytes / short.megabytes:.2f}× that of a tenth",
+            "At most 1.5×; flat",
+        )
 
 
-def _help_row() -> tuple[str, str, str, str]:
+def _side_by_side(command: str, given: Path, ready: Path) -> list[Run]:
+    folder = given.with_name("outputs")
+    folder.mkdir()
+    ours, theirs = (folder / f"{name}{'' if command == PICK else given.suffix}" for name in "ab")
+    written = {PICK: [], FROZEN: [theirs, ready], ADAPTING: [theirs, ready, "sensors"]}[command]
+    runs = [
+        measure(*ROADSEG, *command.split(), given, "-o", ours),
+        measure(*BASELINE, given, *written),
+    ]
+    shutil.rmtree(folder)
+    return runs
+
+
+def _help_row() -> Row:
     ours, bare = (
-        min(measure(*command)[0] for _ in range(5))
+        min(measure(*command).seconds for _ in range(5))
         for command in ([*ROADSEG, "--help"], [sys.executable, "-c", ""])
     )
     return "`roadseg --help`", "Bare Python", f"{ours - bare:.2f} s more", "At most 0.3 s more"

@@ -12,6 +12,7 @@ import cv2
 from roadseg_ros.nodes.harness.client import Client, ros_node
 from roadseg_ros.nodes.harness.graph import NodeProcess, stay_on_this_computer
 from roadseg_ros.nodes.harness.player import frame_message
+from roadseg_ros.topic_names import TF, TF_STATIC
 
 STREAMS = ("offroad-mixed", "paved-day", "dashcam", "offroad-drive", "paved-dusk")
 HOLD = 0.5  # Seconds for which a picture is shown, so that each keyframe is a new one.
@@ -25,11 +26,13 @@ class Stopwatch(Client):
             path for name in STREAMS for path in sorted((data / name / "images").iterdir())
         )
         self._sent, self._latencies = {}, []
+        self.on_frame = lambda header: None
 
     def start(self, name, environment=None, **parameters):
         parameters["state_dir"] = self.folder
         namespace, log = self.node.get_namespace(), self.folder / f"{name}.log"
-        process = NodeProcess(name, namespace, log, parameters, environment=environment)
+        own_tf = [f"{topic}:={topic[1:]}" for topic in (TF, TF_STATIC)]  # Not a real robot's.
+        process = NodeProcess(name, namespace, log, parameters, own_tf, environment)
         self.watched.append(self._processes.enter_context(process))
         return process
 
@@ -67,6 +70,8 @@ class Stopwatch(Client):
     def _send(self, frame):
         frame.header.stamp = self.node.get_clock().now().to_msg()
         self._last = frame.header.stamp.sec, frame.header.stamp.nanosec
+        frame.data[0] ^= 1  # Without any sensor noise, the camera would count as frozen.
+        self.on_frame(frame.header)
         self._sent[self._last] = time.perf_counter()
         self.camera.publish(frame)
 
