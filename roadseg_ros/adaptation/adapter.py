@@ -15,6 +15,7 @@ from roadseg_ros.adaptation.rules.choice import choose_rule
 from roadseg_ros.adaptation.sources.base import LabelSource
 from roadseg_ros.adaptation.sources.sensor import SensorSource
 from roadseg_ros.adaptation.state import State
+from roadseg_ros.adaptation.vehicle import parallax
 from roadseg_ros.errors import InputError
 from roadseg_ros.frame.keyframe import Keyframe
 from roadseg_ros.frame.picture import HEIGHT, WIDTH, Picture, at_cells
@@ -122,6 +123,7 @@ class Adapter:
 
     def warm_up(self) -> None:
         """Compile or load the kernels of an update, and learn nothing."""
+        parallax.warm_up()
         rng, base = np.random.default_rng(0), self._model.predictor
         bgr = rng.integers(0, 255, (HEIGHT, WIDTH, 3), np.uint8)
         keyframe, picture = Keyframe(bgr, np.ones((HEIGHT, WIDTH), bool)), Picture(bgr)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -27,8 +28,20 @@ class Observation:
 
     def posterior(self, votes: np.ndarray, trust: float) -> np.ndarray:
         """The votes, smoothed within regions of even colour, under the scene prior."""
-        smoothed = smooth_votes(votes, self.picture)
-        return normalised((smoothed + np.float32(0.02)) * self.prior ** np.float32(trust))
+        smoothed = self._smoothed_frozen if votes is self.frozen else self._smoothed(votes)
+        return normalised(smoothed * np.exp(self._log_prior * np.float32(trust)))
+
+    def _smoothed(self, votes: np.ndarray) -> np.ndarray:
+        return smooth_votes(votes, self.picture) + np.float32(0.02)
+
+    # Every particle asks for these.
+    @cached_property
+    def _smoothed_frozen(self) -> np.ndarray:
+        return self._smoothed(self.frozen)
+
+    @cached_property
+    def _log_prior(self) -> np.ndarray:
+        return np.log(self.prior + np.float32(1e-30))
 
 
 def normalised(planes: np.ndarray) -> np.ndarray:

@@ -58,7 +58,7 @@ def draw_where_it_matters(
     """
     frozen = np.array([seen.frozen for seen in frames])
     doubt = (_SURE_CELL + 1 - frozen.max(axis=1)).ravel()
-    frozen_labels = frozen.argmax(axis=1).ravel()
+    frozen_labels = np.ravel([decide(seen.frozen)[0] for seen in frames])
     measured = np.array([seen.measured != 0 for seen in frames])
     error = (measured * (1 - chance_of_measured(frozen, frames, classes)).clip(0) ** 2).ravel()
 

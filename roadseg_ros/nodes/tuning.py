@@ -6,7 +6,8 @@ import ctypes
 import os
 import platform
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 PROFILE = Path(__file__).with_name("fastdds.xml")
@@ -15,8 +16,11 @@ _PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILE
 # Our profile names its own transports, which would undo what these two ask for.
 _TRANSPORT_VARIABLES = ("FASTDDS_BUILTIN_TRANSPORTS", "ROS_LOCALHOST_ONLY")
 _IMPLICIT_PROFILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
+_MMAP_THRESHOLD = "MALLOC_MMAP_THRESHOLD_"
 # Variable: its number for mallopt, and bytes. Otherwise each frame's memory is mapped afresh.
-_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": (-3, 32 * 2**20), "MALLOC_TRIM_THRESHOLD_": (-1, 2**28)}
+_ALLOCATOR = {_MMAP_THRESHOLD: (-3, 32 * 2**20), "MALLOC_TRIM_THRESHOLD_": (-1, 2**28)}
+_LARGE_BUFFER = 2**20
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _SHARED_MEMORY = Path("/dev/shm")
 _ROOM = 256 * 2**20  # A container's /dev/shm has 64 MiB, too little for even one segment.
 
@@ -38,5 +42,21 @@ def tune_this_process() -> None:
     added = additions(os.environ)
     os.environ.update(added)
     for name, (option, size) in _ALLOCATOR.items():
-        if name in added and platform.libc_ver()[0] == "glibc":
-            ctypes.CDLL(None).mallopt(option, size)
+        if name in added and _GLIBC:
+            _GLIBC.mallopt(option, size)
+
+
+@contextmanager
+def returning_memory() -> Iterator[None]:
+    """For a rare job with large buffers, which the tuned allocator would keep for ever."""
+    usual = os.environ.get(_MMAP_THRESHOLD, "")
+    if not (_GLIBC and usual.isdecimal()):
+        yield
+        return
+    option, _ = _ALLOCATOR[_MMAP_THRESHOLD]
+    _GLIBC.mallopt(option, _LARGE_BUFFER)
+    try:
+        yield
+    finally:
+        _GLIBC.mallopt(option, int(usual))
+        _GLIBC.malloc_trim(0)

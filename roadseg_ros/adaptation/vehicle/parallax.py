@@ -49,6 +49,13 @@ def stays_put(keyframe: LocatedKeyframe, track: Track) -> np.ndarray:
     return agrees
 
 
+def warm_up() -> None:
+    """Compile or load the kernels of `stays_put`."""
+    spot, rung = np.zeros((1, 1), np.intp), _stretches(np.ones(1), _POSE_ERROR)
+    colors = _colors(np.zeros((1, 1, 3), np.uint8), spot, spot, spot == 0)
+    _same_colors(colors, colors, np.ones(1, bool), rung, rung)
+
+
 def _stretches(distances: np.ndarray, share: float) -> np.ndarray:
     """For each of the rising distances, the start and the end of those within a share of it."""
     return np.searchsorted(distances, distances[:, None] * np.exp([-share, share]))

@@ -12,6 +12,7 @@ from roadseg_ros.adaptation.store import Store
 from roadseg_ros.errors import InputError, ModelError
 from roadseg_ros.frame.keyframe import Keyframe
 from roadseg_ros.model.predictor import Predictor
+from roadseg_ros.nodes.tuning import returning_memory
 
 
 class Learner:
@@ -68,7 +69,8 @@ class Learner:
             if self._saved_is_discarded:
                 self._store.discard()
                 self._saved_is_discarded, self._saved_generation = False, 0
-            self._store.save()
+            with returning_memory():
+                self._store.save()
         except OSError as error:
             self.disk_trouble = f"cannot save the state in {self._store.folder}: {error}"
         else:
@@ -95,7 +97,8 @@ class Learner:
         return self._went_back()
 
     def save_snapshot(self) -> str:
-        return str(self._store.save_snapshot())
+        with returning_memory():
+            return str(self._store.save_snapshot())
 
     def _changed(self) -> None:
         self.unsaved = self._persist
