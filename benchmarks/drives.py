@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -39,14 +40,18 @@ def score(
     return {name: 100 * float(np.concatenate(parts).mean()) for name, parts in called.items()}
 
 
+def feed_sensors(stream: AdaptiveSegmenter, messages: Iterable[tuple[str, Any]]) -> None:
+    takers: dict[str, Callable] = {**stream.sensors.takers, CAMERA_INFO: stream.add_camera_info}
+    for name, message in messages:
+        takers[name](message)
+
+
 def feed(
     drive: RecordedDrive, number: int, stream: AdaptiveSegmenter, sensors: bool = True
 ) -> None:
     """One frame, after the messages that come before it."""
-    takers: dict[str, Callable] = {**stream.sensors.takers, CAMERA_INFO: stream.add_camera_info}
-    for name, message in drive.sensed(number) if sensors else ():
-        takers[name](message)
-    stream.process(drive.image(number), stamp_ns=round(drive.times[number] * 1e9))
+    feed_sensors(stream, drive.sensed(number) if sensors else ())
+    stream.process(drive.image(number), stamp_ns=drive.stamp_ns(number))
 
 
 def run(drive: RecordedDrive, stream: AdaptiveSegmenter) -> tuple[dict, dict]:

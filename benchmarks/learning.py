@@ -1,35 +1,47 @@
 """The forest, the update and `roadseg train` beside scikit-learn and compiled predictors."""
 
+import math
 import os
 import subprocess
 import sys
 import tempfile
 from functools import partial
-from itertools import cycle
-from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
 
+from benchmarks.drives import feed_sensors
+from benchmarks.recorded_drives import RecordedDrive
 from benchmarks.timing import once, onnx_session, pictures, side_by_side
-from roadseg_ros.adaptation.rules.choice import choose_rule
 from roadseg_ros.adaptation.stream import AdaptiveSegmenter
+from roadseg_ros.adaptation.vehicle.sensors import Sensors
 from roadseg_ros.frame.picture import Picture, shrink
 from roadseg_ros.learners.forest import Forest
 from roadseg_ros.learners.tree import Tree
 from roadseg_ros.learners.tree_growing import LEAF
 from roadseg_ros.model.model import Model
-from roadseg_ros.settings import AdaptSettings, LearnerSettings
+from roadseg_ros.settings import LearnerSettings
+
+# Timed on the machine of docs/performance.md, on the same pictures, which were all that it used.
+FIRST_RELEASE = "Release 0.1.0's update, from pictures alone: 0.55 s on the machine above"
+
+
+def same_shape(settings, samples):
+    """scikit-learn's options for a tree of our depth, which tries as many features at a node."""
+    return {
+        "max_depth": settings.depth,
+        "min_samples_split": 2 * settings.min_leaf,
+        "max_features": math.ceil(math.sqrt(samples.features.shape[1])),
+        "random_state": 0,
+    }
 
 
 def reference(settings, samples):
     """scikit-learn's forest of the same size, each tree on as many samples as ours."""
     forest = RandomForestClassifier(
-        settings.trees,
-        max_depth=settings.depth,
-        min_samples_split=2 * settings.min_leaf,
-        max_samples=min(settings.samples, len(samples)),
-        random_state=0,
+        settings.trees, max_samples=settings.samples, **same_shape(settings, samples)
     )
     return forest.fit(samples.features, samples.classes)
 
@@ -97,25 +109,44 @@ def forest_rows(data, model):
     yield what, beside, f"{min(times.values()) / our_time:.1f}× the fastest", "4×"
 
 
-def update_rows(data, model):
-    stream, times = AdaptiveSegmenter(model), []
-    keyframes = [stream.segmenter.keyframe(frame) for frame in pictures(data, "offroad-drive")]
-    source = cycle(keyframes)
-    while stream.adapter.status.generation < 500:
-        generation = stream.adapter.status.generation
-        times.append(sum(once(stream.adapter.learn, next(source))[1] for _ in range(10)))
-        assert stream.adapter.status.generation == generation + 1
-    early, late = np.median(times[10:30]), np.median(times[-20:])
+def time_updates(stream, drive):
+    """The seconds of each update on a drive: from its messages and frames to the new model."""
+    stream.sensors, spent = Sensors(), 0.0
+    for number in range(len(drive)):
+        image, messages = drive.image(number), list(drive.sensed(number))
+        spent += once(feed_sensors, stream, messages)[1]
+        keyframes, locating = once(stream.locate, image, drive.stamp_ns(number))
+        spent += locating
+        for keyframe in keyframes:
+            predictor, learning = once(stream.adapter.learn, keyframe)
+            spent += learning
+            if predictor is not None:
+                yield spent
+                spent = 0.0
 
-    rule = choose_rule(model, AdaptSettings())
-    size = Forest.as_one_of(rule.particles, LearnerSettings(samples=rule.tree_samples))
-    retraining = sum(once(reference, size, model.source)[1] for _ in range(rule.particles))
+
+def update_rows(model):
+    for paint, road in (("foliage", "repainted as foliage"), (None, "as it is")):
+        stream, drive = AdaptiveSegmenter(model), RecordedDrive("straight", paint)
+        # The first pass fills the particles' memories.
+        _, seconds = (list(time_updates(stream, drive)) for _ in range(2))
+        assert all(state.startswith("in use") for state in stream.sources.values())
+        what = f"One update with path and range: 10 keyframes, 16 particles, the road {road}"
+        yield what, FIRST_RELEASE, f"{np.mean(seconds):.2f} s", "No slower"
+
+    next(updates := time_updates(stream, drive))  # It began in the last pass.
+    with mock.patch.object(Tree, "grow", wraps=Tree.grow) as grow:
+        whole = next(updates)
+    ours = theirs = 0.0
+    for (samples, n_classes, settings, rng), _ in grow.call_args_list:
+        ours += once(Tree.grow, samples, n_classes, settings, rng)[1]
+        tree = DecisionTreeClassifier(**same_shape(settings, samples))
+        theirs += once(tree.fit, samples.features, samples.classes)[1]
     yield (
-        "One update: 10 keyframes, 16 particles",
-        f"Retraining 16 scikit-learn forests of the particles' size: {retraining:.1f} s",
-        f"{retraining / early:.1f}× ({early:.2f} s); at batch 500, {late / early:.2f}× the time "
-        "at batch 20",
-        "20×; no slower",
+        f"Growing the {grow.call_count} trees of one such update",
+        f"scikit-learn, with the same samples, depth and features tried: {theirs:.1f} s",
+        f"{theirs / ours:.0f}× ({ours:.2f} s); {theirs / whole:.0f}× with the rest of the update",
+        "",
     )
 
 
@@ -123,7 +154,7 @@ def train_rows(data):
     def run(copies):
         with tempfile.TemporaryDirectory() as folder:
             sets = [str(data / "paved-train"), str(data / "offroad-train")] * copies
-            command = [Path(sys.executable).with_name("roadseg"), "train", *sets]
+            command = [sys.executable, "-m", "roadseg_ros.cli.main", "train", *sets]
             process = subprocess.Popen([*command, "-o", f"{folder}/m"], stdout=subprocess.DEVNULL)
             (_, status, usage), seconds = once(os.wait4, process.pid, 0)
             assert status == 0
@@ -137,7 +168,8 @@ def train_rows(data):
 
 def rows(data):
     """(what, beside, measured, target) for each row of the table."""
+    training = list(train_rows(data))  # First, because a child inherits this process's peak memory.
     model = Model.load()
     yield from forest_rows(data, model)
-    yield from update_rows(data, model)
-    yield from train_rows(data)
+    yield from update_rows(model)
+    yield from training

@@ -36,7 +36,7 @@ class RecordedDrive:
     def __init__(self, name: str, paint: str | None = None) -> None:
         self.name, self.paint = name, paint
         self._folder = folder = Path(os.environ["ROADSEG_DATA"], f"drive-{name}")
-        self._files = sorted((folder / "images").iterdir())
+        self.files = sorted((folder / "images").iterdir())
         camera = yaml.safe_load((folder / "camera.yaml").read_text())
         fx, _, cx, _, fy, cy, *_ = camera["k"]
         self.lens = Lens(camera["width"], camera["height"], fx, fy, cx, cy)
@@ -44,27 +44,30 @@ class RecordedDrive:
         self._shape = self.lens.height, self.lens.width
         mount = rigid.from_quaternion(self.mount[:3], self.mount[3:])
         self._projection = Projection(Framing.of_frame(self.lens, self._shape), mount)
-        self.times, self.poses = START + np.arange(len(self)) / 10, None
+        self.times, self.poses, self.track = START + np.arange(len(self)) / 10, None, []
         if (folder / "poses.txt").exists():
             table = np.loadtxt(folder / "poses.txt")
             self.times, self.poses = START + table[:, 0], table[:, 1:]
-            self._track = [rigid.from_quaternion(pose[:3], pose[3:]) for pose in self.poses]
+            self.track = [rigid.from_quaternion(pose[:3], pose[3:]) for pose in self.poses]
             # Both drives end on open road, so the truth goes on as the last second did.
-            onward = rigid.invert(self._track[-11]) @ self._track[-1]
+            onward = rigid.invert(self.track[-11]) @ self.track[-1]
             for _ in range(50):
-                self._track.append(self._track[-10] @ onward)
+                self.track.append(self.track[-10] @ onward)
 
     def __len__(self) -> int:
-        return len(self._files)
+        return len(self.files)
+
+    def stamp_ns(self, number: int) -> int:
+        return round(self.times[number] * 1e9)
 
     def image(self, number: int) -> np.ndarray:
-        image = cv2.imread(str(self._files[number]))
+        image = cv2.imread(str(self.files[number]))
         if self.paint:
             dark, light, size = PAINTS[self.paint]
             rows, columns = np.nonzero(self._strip(number, _PAINTED, 45))
             ground = np.nan_to_num(self._projection.to_ground(np.c_[columns, rows]))
             placed = rigid.apply(
-                rigid.invert(self._track[len(self) // 2]) @ self._track[number], ground
+                rigid.invert(self.track[len(self) // 2]) @ self.track[number], ground
             )
             x, y = (2 * placed[:, :2] / size).astype(int).T % 256
             color = dark + np.subtract(light, dark) * _NOISE[y, x].clip(0, 1)[:, None]
@@ -74,7 +77,7 @@ class RecordedDrive:
         return image
 
     def points(self, number: int) -> np.ndarray | None:
-        file = self._folder / "points" / f"{self._files[number].stem}.npy"
+        file = self._folder / "points" / f"{self.files[number].stem}.npy"
         return np.load(file).astype(np.float32) if file.exists() else None
 
     def path(self, number: int) -> np.ndarray:
@@ -119,7 +122,7 @@ class RecordedDrive:
 
     def _ahead(self, number: int, metres: float) -> np.ndarray:
         """The vehicle's next poses, as seen from this one."""
-        ahead = rigid.invert(self._track[number]) @ np.array(self._track[number:])
+        ahead = rigid.invert(self.track[number]) @ np.array(self.track[number:])
         return ahead[np.cumsum(np.hypot(*np.diff(ahead[:, :2, 3], axis=0, prepend=0).T)) <= metres]
 
     def _strip(self, number: int, sides: tuple[float, float], metres: float) -> np.ndarray:

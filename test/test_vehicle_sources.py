@@ -87,6 +87,15 @@ def test_the_track_is_marked_through_a_bend_and_nothing_else():
     assert not marked[:, ~(off_track < 0.25 + 0.03 * AHEAD)].any()
 
 
+def test_the_track_is_the_same_a_thousand_kilometres_from_the_origin():
+    def marks(start):
+        ready, _ = drive(lambda t: (start + 4.1 * t, -start), picture=lambda t: render(4.1 * t))
+        return driven(ready[1:])
+
+    near, far = marks(0.0), marks(1e6)
+    assert near.any(axis=(1, 2)).all() and (near != far).sum() <= 0.01 * near.sum()
+
+
 def test_all_drivable_classes_get_the_same_odds_and_the_rest_none():
     classes = Classes(("a", "b", "c"), ((0, 0, 0),) * 3, ("drivable", "other", "drivable"))
     ready, _ = drive(lambda t: (4 * t,), 4)
