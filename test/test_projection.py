@@ -2,6 +2,7 @@ import math
 from dataclasses import replace
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 
@@ -87,3 +88,14 @@ def test_a_cloud_is_read_whatever_its_layout():
     for change, why in ("fields", fields[:3]), ("width", 10**9), ("point_step", 8):
         with pytest.raises(InputError, match="cloud"):
             decode_points(replace(message, **{change: why}))
+
+
+@pytest.mark.parametrize("count", [4, 5, 8, 12, 14])
+def test_distortion_is_that_of_opencv(count):
+    rng = np.random.default_rng(count)
+    terms, rays = rng.normal(0, 0.05, count), rng.uniform(-0.8, 0.8, (50, 2))
+    model = "plumb_bob" if count < 8 else "rational_polynomial"
+    lens = Lens(2, 2, 1.0, 1.0, 0.0, 0.0, model, tuple(terms))
+    still = np.zeros(3)
+    expected, _ = cv2.projectPoints(np.c_[rays, np.ones(50)], still, still, np.eye(3), terms)
+    np.testing.assert_allclose(lens.project(rays), expected[:, 0], atol=1e-12)

@@ -18,6 +18,15 @@ def is_rectified(image_topic: str) -> bool:
     return "rect" in image_topic.removesuffix(COMPRESSED_SUFFIX).rpartition("/")[2].split("_")
 
 
+def _distort(x: np.ndarray, y: np.ndarray, *coefficients: float) -> np.ndarray:
+    """OpenCV's usual terms, without the Jacobian that takes most of its time."""
+    k1, k2, p1, p2, k3, k4, k5, k6 = coefficients
+    r2 = x * x + y * y
+    scale = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+    scale += 2 * (p1 * y + p2 * x)
+    return np.array([x * scale + p2 * r2, y * scale + p1 * r2]).T
+
+
 @dataclass(frozen=True)
 class Lens:
     """A calibration for pictures of `width` x `height` pixels, in the terms of CameraInfo."""
@@ -78,13 +87,15 @@ class Lens:
             return rays
         if self.model == "equidistant":
             rays = cv2.fisheye.distortPoints(rays[None], np.eye(3), self._coefficients)[0]
-        elif any(self.distortion):
+        elif any(self.distortion[8:]):
             still, coefficients = np.zeros(3), self._coefficients
             # In pieces, because OpenCV also returns a large Jacobian.
             pieces = np.array_split(np.c_[rays, np.ones(len(rays))], len(rays) // 8192 + 1)
             rays = np.concatenate(
                 [cv2.projectPoints(p, still, still, np.eye(3), coefficients)[0] for p in pieces]
             )[:, 0]
+        elif any(self.distortion):
+            rays = _distort(*rays.T, *(*self.distortion, 0, 0, 0, 0)[:8])
         return rays * (self.fx, self.fy) + (self.cx, self.cy)
 
     def rays(self, pixels: np.ndarray) -> np.ndarray:
