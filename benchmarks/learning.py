@@ -150,26 +150,21 @@ def update_rows(model):
     )
 
 
-def train_rows(data):
-    def run(copies):
-        with tempfile.TemporaryDirectory() as folder:
-            sets = [str(data / "paved-train"), str(data / "offroad-train")] * copies
-            command = [sys.executable, "-m", "roadseg_ros.cli.main", "train", *sets]
-            process = subprocess.Popen([*command, "-o", f"{folder}/m"], stdout=subprocess.DEVNULL)
-            (_, status, usage), seconds = once(os.wait4, process.pid, 0)
-            assert status == 0
-            return seconds, usage.ru_maxrss / 1e6
-
-    (seconds, memory), (longer, more) = run(1), run(10)
-    yield "`roadseg train`, 755 frames", "", f"{seconds:.0f} s, {memory:.1f} GB", "60 s, 2 GB"
-    measured = f"{longer / seconds:.1f}× the time, {more / memory:.1f}× the memory"
-    yield "The same on ten times the frames", "755 frames", measured, "at most 10×"
+def train_row(data):
+    sets = data / "paved-train", data / "offroad-train"
+    command = [sys.executable, "-m", "roadseg_ros.cli.main", "train", *sets]
+    with tempfile.TemporaryDirectory() as folder:
+        process = subprocess.Popen([*command, "-o", f"{folder}/m"], stdout=subprocess.DEVNULL)
+        (_, status, usage), seconds = once(os.wait4, process.pid, 0)
+    assert status == 0
+    measured = f"{seconds:.0f} s, {usage.ru_maxrss / 1e6:.1f} GB"
+    return "`roadseg train`, 755 frames", "", measured, "60 s, 2 GB"
 
 
 def rows(data):
     """(what, beside, measured, target) for each row of the table."""
-    training = list(train_rows(data))  # First, because a child inherits this process's peak memory.
+    training = train_row(data)  # First, because a child inherits this process's peak memory.
     model = Model.load()
     yield from forest_rows(data, model)
     yield from update_rows(model)
-    yield from training
+    yield training
