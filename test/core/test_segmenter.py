@@ -128,7 +128,8 @@ def test_the_short_cuts_give_what_a_bilinear_resize_does(size):
     frame = rng.integers(0, 256, (*size[::-1], 3), np.uint8)
     assert np.array_equal(shrink(frame), cv2.resize(frame, (320, 240)))
     cells = rng.integers(0, 256, (60, 80), np.uint8)
-    assert cv2.absdiff(upsample_confidence(cells, *size[::-1]), cv2.resize(cells, size)).max() <= 2
+    exact = cv2.resize(cells.astype(np.float32), size)  # On Arm, the 8-bit resize is off by 3.
+    assert np.abs(upsample_confidence(cells, *size[::-1]) - exact).max() <= 2
 
 
 def test_a_model_of_another_base_is_not_swapped_in(segmenter, general):
