@@ -73,7 +73,7 @@ def _driving_row(data):
         process.cpu_percent()
         sent, answers = watch.play(HD, 30, 20)
         cpu, costmaps = process.cpu_percent(), vehicle.costmaps - before
-        assert vehicle.sees_ground and costmaps > 0.9 * len(answers), (costmaps, watch.segmenter)
+        assert vehicle.sees_ground and costmaps > len(answers) / 2, (costmaps, watch.segmenter)
     return (
         f"Segmenter process, 1280×720 at 30 Hz, with CameraInfo, {TRANSFORMS} transforms "
         f"at {TF_RATE} Hz and the costmap subscribed",

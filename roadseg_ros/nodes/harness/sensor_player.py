@@ -9,7 +9,7 @@ from typing import Any
 from geometry_msgs.msg import TransformStamped
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CameraInfo, PointCloud2, PointField
 
 from roadseg_ros.geometry.lens import is_rectified
@@ -18,7 +18,6 @@ from roadseg_ros.nodes.support.pose_listener import TFMessage
 from roadseg_ros.topic_names import CAMERA_INFO, ODOM, POINTS, TF, TF_STATIC
 
 _STREAM = QoSProfile(depth=100)
-_STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _LISTS = {"transforms": TransformStamped, "fields": PointField}
 
 
@@ -29,7 +28,7 @@ class SensorPlayer:
         self._rectified = is_rectified(recorded_image)
         streams = {
             TF: (TFMessage, _STREAM),
-            TF_STATIC: (TFMessage, _STATIC),
+            TF_STATIC: (TFMessage, topics.STATIC_TF),
             ODOM: (Odometry, _STREAM),
             POINTS: (PointCloud2, topics.RELIABLE),
         }

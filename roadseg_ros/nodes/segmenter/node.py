@@ -127,7 +127,7 @@ class SegmenterNode(ManagedNode):
         header, classes = message.header, self._segmenter.classes
         numbered = self._camera.frames.publishers == 1
         sequence = info.get("publication_sequence_number") if numbered else None
-        self._meter.arrived(header.stamp.sec + header.stamp.nanosec * 1e-9, sequence)
+        self._meter.arrived(stamp_ns(header) / 1e9, sequence)
         self._sight.arrived()
         decode = decode_image if isinstance(message, Image) else decode_compressed
         try:

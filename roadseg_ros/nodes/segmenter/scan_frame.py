@@ -10,11 +10,7 @@ from rclpy.publisher import Publisher
 from roadseg_ros import topic_names
 from roadseg_ros.nodes.support import topics
 from roadseg_ros.nodes.support.managed import ManagedNode
-
-try:
-    from tf2_msgs.msg import TFMessage
-except ImportError:
-    TFMessage = None
+from roadseg_ros.nodes.support.pose_listener import TFMessage
 
 
 class ScanFrame:

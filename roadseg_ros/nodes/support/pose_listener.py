@@ -7,12 +7,13 @@ from functools import partial
 
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
 from roadseg_ros import topic_names
 from roadseg_ros.errors import InputError
 from roadseg_ros.geometry.poses import Poses
+from roadseg_ros.nodes.support import topics
 from roadseg_ros.nodes.support.polled import Polled
 
 try:
@@ -22,7 +23,6 @@ except ImportError:
 
 # Best effort connects to every publisher, and a lost pose is interpolated.
 _STREAM = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
-_STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class PoseListener:
@@ -49,7 +49,7 @@ class PoseListener:
                     TFMessage,
                     topic_names.TF_STATIC,
                     partial(self.poses.add_tf, static=True),
-                    _STATIC,
+                    topics.STATIC_TF,
                 ),
             ]
 

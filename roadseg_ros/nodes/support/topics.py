@@ -17,11 +17,13 @@ from roadseg_ros.errors import InputError
 from roadseg_ros.frame.keyframe import Keyframe
 from roadseg_ros.frame.picture import HEIGHT, WIDTH
 from roadseg_ros.geometry.lens import Lens
+from roadseg_ros.geometry.poses import stamp_ns
 from roadseg_ros.geometry.projection import Framing
 from roadseg_ros.settings import MountSettings, ViewSettings
 
 RELIABLE = QoSProfile(depth=5)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+STATIC_TF = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 _MAX_KEYFRAME_SIDE = 1024
 _PNG_START = struct.Struct(">16sII")
@@ -56,8 +58,7 @@ def read_keyframe(message: CompressedImage) -> Keyframe:
             keyframe = cv2.imdecode(np.frombuffer(message.data, np.uint8), cv2.IMREAD_UNCHANGED)
     if keyframe is None:
         raise InputError("a keyframe must be a small, whole PNG")
-    stamp = message.header.stamp
-    return Keyframe.from_bgra(keyframe, stamp.sec * 10**9 + stamp.nanosec)
+    return Keyframe.from_bgra(keyframe, stamp_ns(message.header))
 
 
 def calibration_message(calibration: Calibration | str) -> String:
