@@ -70,7 +70,8 @@ class Stopwatch(Client):
     def _send(self, frame):
         frame.header.stamp = self.node.get_clock().now().to_msg()
         self._last = frame.header.stamp.sec, frame.header.stamp.nanosec
-        frame.data[0] ^= 1  # Without any sensor noise, the camera would count as frozen.
+        # Without any sensor noise, the camera would count as frozen.
+        frame.data[0] = (frame.data[0] + 1) % 256
         self.on_frame(frame.header)
         self._sent[self._last] = time.perf_counter()
         self.camera.publish(frame)
