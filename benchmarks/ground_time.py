@@ -44,6 +44,7 @@ class Bench:
         self._frames, self._numbers = frames, itertools.count(1)
         self._node, self._other = SegmenterNode(), rclpy.create_node("bench")
         self._node.start()
+        self._node._camera.frames.burst = 0  # It would wait for frames that this thread sends.
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self._node)
         self._camera = self._other.create_publisher(Image, topic_names.IMAGE, topics.RELIABLE)

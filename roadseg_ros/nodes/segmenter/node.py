@@ -88,7 +88,8 @@ class SegmenterNode(ManagedNode):
             self._health = monitor.HealthMonitor(self._model, view)
         self._keyframe_clock = KeyframeClock(values["keyframe_rate"])
         self._health_clock = KeyframeClock(monitor.RATE)
-        self._watchdog.timer_period_ns = int(min(_WATCH_PERIOD * values["stale_after"], 0.2) * 1e9)
+        period = min(_WATCH_PERIOD * values["stale_after"], 0.2)
+        self._watchdog.timer_period_ns, self._camera.frames.burst = int(period * 1e9), period / 2
 
     def activate(self) -> None:
         self._meter, self._scaler, self._sight = Meter(), BitScaler(), sight.Sight()

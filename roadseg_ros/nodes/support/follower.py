@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -10,6 +12,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
+from roadseg_ros.nodes.support.burst import next_messages
 from roadseg_ros.nodes.support.polled import Polled
 
 
@@ -17,6 +20,7 @@ class Follower:
     """A subscription to the newest message, which matches its publishers' quality of service.
 
     Best effort would connect to all of them, but it loses large frames that reliable does not.
+    Fast messages may keep the executor from its other work for `burst` seconds at a time.
     """
 
     def __init__(
@@ -27,6 +31,7 @@ class Follower:
     ) -> None:
         self._node, self._callback, self._group = node, callback, group
         self._subscription: Subscription | None = None
+        self.burst, self._arrived_at = 0.0, -math.inf
         self._key: tuple[Any, ...] = ()
         self.publishers = 0
         self.lost = 0  # Messages that never arrived; not those that a newer one pushed out.
@@ -50,7 +55,7 @@ class Follower:
         )
         # Humble's rclpy passes no message info.
         with_info = hasattr(Subscription, "CallbackType") and not self._group
-        callback: Any = self._callback if with_info else lambda message: self._callback(message, {})
+        callback: Any = self._deliver if with_info else lambda message: self._deliver(message, {})
         subscribe = partial(
             self._node.create_subscription, kind, topic, callback, qos, callback_group=self._group
         )
@@ -60,6 +65,15 @@ class Follower:
         except RuntimeError:  # Not every middleware reports losses.
             self._subscription = subscribe()
         self._key = key
+
+    def _deliver(self, message: Any, info: dict[str, Any]) -> None:
+        start = time.monotonic()
+        is_fast, self._arrived_at = start - self._arrived_at < self.burst, start
+        self._callback(message, info)
+        if is_fast and self._subscription:
+            for taken in next_messages(self._subscription, self._node.context, start + self.burst):
+                self._arrived_at = time.monotonic()
+                self._callback(*taken)
 
     def _on_lost(self, event: Any) -> None:
         self.lost += event.total_count_change
