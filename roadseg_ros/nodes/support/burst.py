@@ -19,7 +19,7 @@ def next_messages(
     For each message, rclpy's executor twice builds a wait set of all the node's services, timers
     and topics, which costs a quarter as much as labelling. This waits as `wait_for_message` does.
     """
-    with context.handle, subscription.handle:
+    with subscription.handle:
         wait_set = rclpy_implementation.WaitSet(1, 0, 0, 0, 0, 0, context.handle)
         while (seconds := deadline - time.monotonic()) > 0:
             wait_set.clear_entities()
