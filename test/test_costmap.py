@@ -121,6 +121,15 @@ def test_a_ray_through_a_covered_patch_clears_nothing_but_still_marks():
     assert np.hypot(*(edge - (6, 0)).T).min() < 0.1
 
 
+def test_dirt_over_the_way_ahead_ends_the_free_ground_but_a_crop_does_not():
+    drive, labels = Drive(crop_bottom=0.1), np.full(SHAPE, ROAD, np.uint8)
+    labels[216:] = UNKNOWN
+    assert not len(drive.sweep(labels).free_space()[1])
+    labels[100:150, 140:180] = UNKNOWN
+    nearest = drive.layout.view.projection.to_ground(np.array([[160.0, 149.5]]))[0, 0]
+    assert drive.sweep(labels).free_space()[1][:, 0] == pytest.approx(nearest, abs=0.15)
+
+
 @pytest.mark.parametrize(
     ("pitch", "view", "sees"), [(50.0, {}, 4.3), (10.0, {"crop_top": 0.6}, 4.9)]
 )

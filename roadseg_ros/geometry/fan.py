@@ -35,30 +35,34 @@ class Sweep:
         """The ranges of a laser scan, and the (n, 2) points at which the free ground ends.
 
         A range is infinite if the ray is free up to `range_max`. It is NaN if any part of the way
-        is unknown, because a costmap would clear that part.
+        is unknown, because a costmap would clear that part. The free ground also ends where dirt
+        on the lens hides it: to a collision monitor, no point means no danger.
         """
         fan = self.fan
         ranges, ends = _walk(
-            self.costs, fan.first, fan.last, fan.step, fan.blind_range, fan.range_max
+            self.costs, fan.seen, fan.first, fan.last, fan.step, fan.blind_range, fan.range_max
         )
-        blocked = ends >= 0
-        return ranges, fan.foot + fan.directions[blocked] * ends[blocked, None]
+        rays, kinds = np.nonzero(ends >= 0)
+        return ranges, fan.foot + fan.directions[rays] * ends[rays, kinds, None]
 
 
 @kernel
 def _walk(
-    costs: np.ndarray, first: np.ndarray, last: np.ndarray, step: float, blind_range: float,
-    range_max: float,
+    costs: np.ndarray, seen: np.ndarray, first: np.ndarray, last: np.ndarray, step: float,
+    blind_range: float, range_max: float,
 ) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
-    """Each ray's range, and the metres to its first lethal sample or else -1."""
-    ranges, ends = np.full(len(costs), np.nan, np.float32), np.full(len(costs), -1.0)
+    """Each ray's range, and the metres to its first covered and first lethal sample, or -1."""
+    ranges, ends = np.full(len(costs), np.nan, np.float32), np.full((len(costs), 2), -1.0)
     for ray in range(len(costs)):
         i, whole = first[ray], first[ray] * step <= blind_range
         while i <= last[ray] and costs[ray, i] != OCCUPIED:
-            whole &= costs[ray, i] != UNSEEN
+            if costs[ray, i] == UNSEEN:
+                whole = False
+                if seen[ray, i] and ends[ray, 0] < 0:
+                    ends[ray, 0] = i * step
             i += 1
         if i <= last[ray]:
-            ends[ray] = i * step
+            ends[ray, 1] = i * step
         if whole and i * step >= range_max:
             ranges[ray] = np.inf
         elif whole and i <= last[ray]:
@@ -96,7 +100,7 @@ class Fan:
         ranges = (np.arange(int(self.reach / self.step)) + 0.5) * self.step
         places = _places(view, self.bearings, ranges)
         self._pixels, self._overhang = view.pixels(*places), Overhang(view, *places)
-        seen = self._pixels >= 0
+        self.seen = seen = self._pixels >= 0
         if not seen.any():
             raise self._no_ground()
         used = seen.any(axis=1)
