@@ -41,10 +41,10 @@ SHARES = {
     "offroad": {"offroad-train": 0.38, "rural-train": 0.42, "town-unlabelled": 0.2},
 }  # fmt: skip
 # Each network is trained in two cycles, the second at a lower rate.
-STEPS, PACES = {"general": (19_000, 22_000), "offroad": (5500, 6000)}, (1.0, 0.8)
+STEPS, PACES = {"general": (19_000, 23_000), "offroad": (5500, 6000)}, (1.0, 0.8)
 # Background, road and sky. Sky is rare, and would otherwise lose its edges.
 # `offroad` has seen few towns, and its network doubts the road in them.
-EMPHASIS = {"general": (1.0, 1.25, 3.0), "offroad": (1.0, 3.0, 3.0)}
+EMPHASIS = {"general": (1.0, 0.9, 3.0), "offroad": (1.0, 1.8, 3.0)}
 CREDIT = {
     "paved-train": "CamVid (Brostow, Fauqueur, Cipolla 2009; SegNet's copy), CC BY-NC 4.0",
     "offroad-train": "Yamaha-CMU Off-Road (Maturana, Chou, Uenoyama, Scherer 2018), CC BY 4.0",

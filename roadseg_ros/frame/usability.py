@@ -11,6 +11,7 @@ from roadseg_ros.support.jit import kernel
 _BLOCK = 10  # Cells a side.
 _EDGE = 9  # A step in tone from one cell to the next that sensor noise does not make.
 _DETAIL = 1.5  # Grey levels. A hazy scene has 5% of its cells above this, a lens cap next to none.
+_f = np.float32
 
 
 @kernel
@@ -44,9 +45,7 @@ def _detail_share(sums: np.ndarray) -> float:
         for x in range(COLUMNS - 6):
             near = lower[x + 5] - lower[x + 2] - upper[x + 5] + upper[x + 2]
             wide = bottom[x + 7] - bottom[x] - top[x + 7] + top[x]
-            count += (
-                abs(np.float32(near) / np.float32(9) - np.float32(wide) / np.float32(49)) > _DETAIL
-            )
+            count += int(abs(_f(near) / _f(9) - _f(wide) / _f(49)) > _DETAIL)
     return count / ((ROWS - 6) * (COLUMNS - 6))
 
 
