@@ -81,8 +81,8 @@
     teacher_model: "facebook/dinov2-small"
     # Table of an ONNX teacher's classes; empty is its NAME.csv
     teacher_mapping: ""
-    # The values that an ONNX teacher takes: 0 to 1, -1 to 1, 0 to 255, or ImageNet's (unit, signed, bytes, imagenet)
-    teacher_scale: "unit"
+    # An ONNX teacher's input: found by trial, 0 to 1, -1 to 1, 0 to 255, or ImageNet's (auto, unit, signed, bytes, imagenet)
+    teacher_scale: "auto"
     # An ONNX teacher takes blue first, not red
     teacher_bgr: false
     # How far learning yields the CPU to other work (0 to 19)

@@ -145,9 +145,9 @@ class AdaptSettings(Group):
     )
     teacher_mapping: str = setting("", "Table of an ONNX teacher's classes; empty is its NAME.csv")
     teacher_scale: str = setting(
-        "unit",
-        "The values that an ONNX teacher takes: 0 to 1, -1 to 1, 0 to 255, or ImageNet's",
-        choices=("unit", "signed", "bytes", "imagenet"),
+        "auto",
+        "An ONNX teacher's input: found by trial, 0 to 1, -1 to 1, 0 to 255, or ImageNet's",
+        choices=("auto", "unit", "signed", "bytes", "imagenet"),
     )
     teacher_bgr: bool = setting(False, "An ONNX teacher takes blue first, not red")
 

@@ -53,6 +53,35 @@ def test_the_scale_reaches_the_network(tmp_path):
     )
 
 
+def scale_found(folder, road, width, **settings):
+    """For a network that calls road whatever has a green value within `width` of `road`."""
+    body = (
+        "i = Constant<value=int64[1] {1}>() g = Gather<axis=1>(x, i) "
+        f"r = Constant<value=float {{{road}}}>() d = Sub(g, r) a = Abs(d) "
+        f"w = Constant<value=float {{{width}}}>() y = Less(a, w)"
+    )
+    path = write(folder, gives="bool", body=body, table="id,class\n0,background\n1,road\n")
+    settings = AdaptSettings(teacher_model=path, batch=1, particles=1, **settings)
+    stream = AdaptiveSegmenter(Model.load(), settings)
+    stream.process(Scene().render(0, LOOKS[0])[0])
+    return stream.adapter.sources[0].scale
+
+
+@pytest.mark.parametrize(
+    ("scale", "offset", "spread"),
+    [("unit", 0, 255), ("signed", 127.5, 127.5), ("bytes", 0, 1), ("imagenet", 116.3, 57.1)],
+)
+def test_the_scale_is_found_by_trial(tmp_path, scale, offset, spread):
+    frame, labels = Scene().render(0, LOOKS[0])
+    network = (np.median(frame[labels == ROAD, 1]) - offset) / spread, 10 / spread
+    assert scale_found(tmp_path, *network) == scale
+    assert scale_found(tmp_path, *network, teacher_scale="signed") == "signed"
+
+
+def test_a_scale_at_which_everything_is_road_is_not_chosen(tmp_path):
+    assert scale_found(tmp_path, 130.0, 125.0) == "unit"
+
+
 def test_a_network_says_nothing_of_what_it_cannot_tell_apart(tmp_path):
     red = "i = Constant<value=int64[1] {0}>() y = Gather<axis=1>(x, i)"
     blue, _, road = votes(write(tmp_path, body=red, table="id,class\n0,background\n1,road\n"))

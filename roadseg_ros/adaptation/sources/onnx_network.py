@@ -15,7 +15,7 @@ MAX_SIDE, MAX_CLASSES = 4096, 512
 _FREE_SIZE = 384, 512  # Rows and columns where the network leaves them open; multiples of 128.
 _TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(uint8)": np.uint8}
 # What is subtracted from each byte, and what it is then divided by.
-_SCALES = {
+SCALES = {
     "unit": (0.0, 255.0),
     "signed": (127.5, 127.5),
     "bytes": (0.0, 1.0),
@@ -27,7 +27,8 @@ class OnnxNetwork:
     """Only the first output is read. All that is wrong with the file is an InputError."""
 
     def __init__(self, path: Path, scale: str, bgr: bool) -> None:
-        self._path, self._scale, self._bgr = path, _SCALES[scale], bgr
+        """`scale` is for the trial run."""
+        self._path, self._bgr = path, bgr
         if not path.is_file():
             raise InputError(f"the teacher {path} is missing, or is no file")
         options = onnxruntime.SessionOptions()
@@ -38,13 +39,18 @@ class OnnxNetwork:
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise self._unsuitable(f"ONNX Runtime cannot load it: {error!s:.300}") from error
         self._read_input()
-        scores = self._run(np.full((HEIGHT, WIDTH, 3), 128, np.uint8))
+        scores = self._run(np.full((HEIGHT, WIDTH, 3), 128, np.uint8), scale)
         # A network that gives labels does not say how many it has.
         self.n_classes = max(scores.shape[2], 2) if scores.dtype.kind == "f" else None
 
-    def __call__(self, bgr: np.ndarray) -> np.ndarray:
+    @property
+    def takes_floats(self) -> bool:
+        """Bytes are never scaled."""
+        return self._type is not np.uint8
+
+    def __call__(self, bgr: np.ndarray, scale: str) -> np.ndarray:
         """The probability of each of the network's classes: (classes, ROWS, COLUMNS)."""
-        scores = self._run(bgr)
+        scores = self._run(bgr, scale)
         if scores.dtype.kind != "f":
             if not 0 <= scores.min() <= scores.max() < MAX_CLASSES:
                 raise self._unsuitable(f"its labels are not from 0 to {MAX_CLASSES - 1}")
@@ -75,11 +81,12 @@ class OnnxNetwork:
             raise self._unsuitable(f"its input is {width}x{height}; the limit is {MAX_SIDE} a side")
         self._size = width, height
 
-    def _run(self, bgr: np.ndarray) -> np.ndarray:
+    def _run(self, bgr: np.ndarray, scale: str) -> np.ndarray:
         """The first output as (rows, columns, channels)."""
         pixels = cv2.resize(bgr if self._bgr else bgr[..., ::-1], self._size)
-        if self._type is not np.uint8:
-            pixels = (pixels - self._scale[0]) / self._scale[1]
+        if self.takes_floats:
+            offset, spread = SCALES[scale]
+            pixels = (pixels - offset) / spread
         pixels = np.ascontiguousarray(
             pixels.transpose(2, 0, 1) if self._planar else pixels, self._type
         )
