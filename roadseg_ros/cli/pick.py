@@ -79,6 +79,7 @@ def run(args: argparse.Namespace) -> None:
         _create(xml, cvat.model_labelled(pages))
         labels = ", ".join(sorted({shape.label for *_, shapes in pages for shape in shapes}))
         print(f"In CVAT, give the task the labels {labels!r}, and upload {xml} as CVAT 1.1")
+        print("A picture counts once you change or add a shape")
     else:
         print("Correct them in LabelMe. A file counts once you change it or tick 'checked'")
 

@@ -100,10 +100,30 @@ def test_a_second_run_adds_other_frames_and_replaces_nothing(bag, frames, tmp_pa
     assert "no usable frame" in errors and "holds the input" in errors and "from 1 to" in errors
 
 
+def touched(xml):
+    """As CVAT exports it once a shape of the first picture was changed."""
+    return xml.replace(b'source="auto"', b'source="semi-auto"', 1)
+
+
+@pytest.mark.parametrize("source", [b"auto", b"file"])
+def test_only_the_pictures_that_were_corrected_in_cvat_count(bag, tmp_path, caplog, source):
+    assert pick(bag, tmp_path, "-n", 3, "--format", "cvat") == 0
+    xml = tmp_path / "annotations.xml"
+    xml.write_bytes(touched(xml.read_bytes()).replace(b'"auto"', b'"%s"' % source))
+    assert len(Dataset(tmp_path)) == 1 and "2 such files" in caplog.text
+    # Another model's shapes, which the user has chosen to keep, do not cover the whole picture.
+    xml.write_bytes(xml.read_bytes().replace(b'points="0,0;', b'points="9,9;'))
+    assert len(Dataset(tmp_path)) == 3
+
+
 def test_pictures_are_saved_as_the_model_sees_them_and_outlined_for_cvat(frames, tmp_path, capsys):
     cv2.imwrite(str(tmp_path / "side.png"), np.rot90(frames[0]).copy())
     options = tmp_path / "side.png", tmp_path / "out", "--format", "cvat"
     assert pick(*options, "--rotation", 90, "--crop-bottom", 0.25) == 0
+    with pytest.raises(InputError, match="only the model's own outlines"):
+        Dataset(tmp_path / "out")
+    xml = tmp_path / "out" / "annotations.xml"
+    xml.write_bytes(touched(xml.read_bytes()))
     (example,) = Dataset(tmp_path / "out")
     assert np.array_equal(example.image, frames[0][: len(frames[0]) * 3 // 4])
     assert (example.labels == Segmenter.load().segment(example.image).labels).mean() > 0.9
@@ -116,7 +136,8 @@ def test_outlines_keep_holes_islands_and_what_is_unknown(tmp_path):
     labels[35:45, :30] = 255
     shapes = trace_outlines(labels, ROAD_SCENE)
     cv2.imwrite(str(tmp_path / "<a>.png"), labels)
-    (tmp_path / "a.xml").write_bytes(cvat.model_labelled([("<a>.png", (160, 120), shapes)]))
+    xml = cvat.model_labelled([("<a>.png", (160, 120), shapes)])
+    (tmp_path / "a.xml").write_bytes(touched(xml))
     assert np.array_equal(Dataset(tmp_path)[0].labels, labels)
     assert [len(shape.points) for shape in shapes] == [4] * 6
 

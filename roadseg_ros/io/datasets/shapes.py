@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -26,6 +27,8 @@ from roadseg_ros.support.limits import MAX_SIDE, check_size
 
 _STROKE = 10  # Pixels across a line or a point, as in LabelMe's own converters.
 _SEAM = 0.01  # Of the picture's diagonal. A narrower gap between outlines is no background.
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,18 @@ def from_runs(runs: Sequence[int], rows: int, columns: int) -> np.ndarray:
     if min(runs, default=0) < 0 or sum(runs) != rows * columns:
         raise InputError(f"a mask's runs cover {sum(runs)} pixels, not its {rows * columns}")
     return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(rows, columns)
+
+
+def report_uncorrected(names: Sequence[str], corrected: Sequence[Drawing], cure: str) -> None:
+    """Tell of the pictures that `roadseg pick` outlined and nobody has touched since."""
+    if names:
+        news = (
+            f"{names[0]} holds only the model's own outlines ({len(names)} such files); "
+            f"correct them {cure}"
+        )
+        if not corrected:
+            raise InputError(news)
+        log.warning("%s. Until then they count as unlabelled", news)
 
 
 def gather(

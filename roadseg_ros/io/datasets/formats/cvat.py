@@ -26,6 +26,7 @@ from roadseg_ros.io.datasets.shapes import (
     from_runs,
     gather,
     parsing,
+    report_uncorrected,
 )
 
 LAYOUT = "CVAT's annotations.xml"
@@ -43,21 +44,25 @@ def matches(folder: Folder) -> bool:
 def read(folder: Folder, choice: ClassChoice) -> Contents:
     """Strokes are labels too, so what is undrawn is unlabelled."""
     colors: dict[str, Color | None] = {}
-    drawings = []
+    drawings, uncorrected = [], []
     for path in _files(folder):
         with parsing(path):
             root = ElementTree.parse(path).getroot()
             for label in root.iterfind("meta//label"):
                 code = label.findtext("color")
                 colors[label.findtext("name", "")] = ImageColor.getrgb(code)[:3] if code else None
+            for image in filter(_is_uncorrected, root.findall("image")):
+                uncorrected.append(f"{path}: {image.attrib['name']}")
+                root.remove(image)
             pages = [page for page in (*_images(root), *_frames(root)) if page[2]]
         for name, size, shapes in pages:
             drawings.append(Drawing(folder.picture(path, name), path, size, shapes))
+    report_uncorrected(uncorrected, drawings, "in CVAT, or move one corner if they are right")
     return gather("CVAT XML", folder, choice, drawings, colors, UNLABELLED_NAME)
 
 
 def model_labelled(pages: Iterable[Page]) -> bytes:
-    """A model's polygons, to upload to a task that has their pictures and labels."""
+    """A model's polygons, to upload to a task. Those of a picture count once any is changed."""
     root = Element("annotations")
     SubElement(root, "version").text = "1.1"
     for number, (name, (width, height), polygons) in enumerate(pages):
@@ -75,6 +80,16 @@ def _files(folder: Folder) -> Iterator[Path]:
     for path in folder.files(".xml"):
         if path.name == "annotations.xml" or b"<annotations>" in path.read_bytes():
             yield path
+
+
+def _is_uncorrected(image: Element) -> bool:
+    """Whether these are still `pick`'s outlines, of which the lowest covers the whole picture."""
+    # CVAT calls a shape manual or semi-auto once it is changed.
+    if not all(each.get("source") in ("auto", "file") for each in image):
+        return False
+    last = int(image.attrib["width"]) - 1, int(image.attrib["height"]) - 1
+    shapes = _stack((each, each.get("label")) for each in image)
+    return bool(shapes) and np.array_equal(shapes[0].points, box(np.array([(0, 0), last])))
 
 
 def _images(root: Element) -> Iterator[Page]:

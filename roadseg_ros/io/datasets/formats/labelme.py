@@ -5,7 +5,6 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
-import logging
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -17,7 +16,16 @@ from roadseg_ros.errors import InputError
 from roadseg_ros.io.datasets.base import Contents
 from roadseg_ros.io.datasets.choice import UNLABELLED_NAME, ClassChoice
 from roadseg_ros.io.datasets.folder import Folder
-from roadseg_ros.io.datasets.shapes import Drawing, Shape, as_points, box, ellipse, gather, parsing
+from roadseg_ros.io.datasets.shapes import (
+    Drawing,
+    Shape,
+    as_points,
+    box,
+    ellipse,
+    gather,
+    parsing,
+    report_uncorrected,
+)
 from roadseg_ros.io.frames.pictures import decode_picture, open_picture, read_picture
 
 LAYOUT = "LabelMe's JSON files"
@@ -33,8 +41,6 @@ _KINDS = {
 # LabelMe keeps both when it saves: a digest of the model's outlines, and a box to tick.
 _DIGEST, _CHECKED = "roadsegModelLabelled", "checked"
 
-log = logging.getLogger(__name__)
-
 
 def matches(folder: Folder) -> bool:
     """Whether any JSON file is LabelMe's."""
@@ -49,17 +55,11 @@ def read(folder: Folder, choice: ClassChoice) -> Contents:
             shapes = [_shape(entry) for entry in document["shapes"]]
             is_checked = (document.get("flags") or {}).get(_CHECKED)
         if document.get(_DIGEST) == _digest(shapes) and not is_checked:
-            unchecked.append(path)
+            unchecked.append(str(path))
         elif shapes:
             drawings.append(_drawing(folder, path, document, shapes))
-    if unchecked:
-        news = (
-            f"{unchecked[0]} holds only the model's own outlines ({len(unchecked)} such files); "
-            f"correct them in LabelMe, or tick the flag {_CHECKED!r} if they are right"
-        )
-        if not drawings:
-            raise InputError(news)
-        log.warning("%s. Until then they count as unlabelled", news)
+    cure = f"in LabelMe, or tick the flag {_CHECKED!r} if they are right"
+    report_uncorrected(unchecked, drawings, cure)
     return gather("LabelMe", folder, choice, drawings, {}, UNLABELLED_NAME)
 
 
