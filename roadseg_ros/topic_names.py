@@ -29,4 +29,5 @@ MODEL = f"{OUTPUTS}/model"
 
 OUR_IMAGES = (MASK, CONFIDENCE, COLOR, OVERLAY, DASHBOARD, KEYFRAMES)  # None of these is a camera.
 COMPRESSED_SUFFIX = "/compressed"  # Where image_transport puts a topic's JPEG or PNG form.
+PLAYER_NODE = "roadseg_play"  # The adapter knows a replay by this name.
 ADAPTER_SUFFIX = "/_adapter_"  # Below MODEL, hidden: each active adapter adds its own name.

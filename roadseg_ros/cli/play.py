@@ -57,7 +57,7 @@ def _play(path: Path, topic: str | None, settings: PlaySettings) -> None:
     from roadseg_ros.nodes.harness.player import Player, timed
     from roadseg_ros.nodes.harness.sensor_player import SensorPlayer
 
-    with open_source(path, topic) as source, ros_node("roadseg_play", "/") as node:
+    with open_source(path, topic) as source, ros_node(topic_names.PLAYER_NODE, "/") as node:
         try:
             player = Player(node, settings.to)
             sensors = None

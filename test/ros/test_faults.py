@@ -12,8 +12,10 @@ import numpy as np
 import psutil
 import pytest
 from rig import WARN, picture
+from sensor_msgs.msg import Image
 
 import roadseg_ros
+from roadseg_ros.nodes.harness.client import ros_node
 from roadseg_ros.nodes.harness.player import frame_message
 from roadseg_ros.nodes.support.process import BAD_SETTINGS
 
@@ -103,6 +105,38 @@ def test_state_is_resumed_only_when_it_should_be(rig):
     rig.status("adapter", "cannot resume")
     assert len(state_files(rig, "*.refused")) == 1
     assert_ends_cleanly(rig, segmenter, signal.SIGTERM)
+
+
+@pytest.mark.parametrize("player", ["rosbag2_player", "roadseg_play"])
+def test_a_replay_leaves_the_saved_state_alone(rig, player):
+    rig.start("segmenter")
+    rig.start("adapter")
+    rig.wait_for_nodes()
+    rig.adapt()
+    (path,) = rig.wait_for(lambda: state_files(rig), "the first save")
+    driven = rig.adapt()  # This one waits for the next save.
+    first = path.read_bytes()
+
+    with ros_node(player, "/") as node:
+        live, topic = rig.camera, rig.camera.topic_name
+        rig.node.destroy_publisher(live)
+        rig.camera = node.create_publisher(Image, topic, live.qos_profile)
+        rig.repeat(lambda: rig.send_frame(picture()), lambda: rig.adapter["saving"] == "False")
+        rig.settle()
+        saved = path.read_bytes()
+        assert saved != first, "what was learned before the replay is kept"
+        assert rig.set("adapter", save_period=0.0).successful
+        assert rig.adapt() > driven
+        assert rig.trigger("reset").success
+        rig.adapt()
+    assert rig.status("adapter", busy="False")["saving"] == "False"
+    assert path.read_bytes() == saved
+
+    rig.camera = rig.node.create_publisher(Image, topic, live.qos_profile)
+    rig.repeat(lambda: rig.send_frame(picture()), lambda: rig.adapter["saving"] == "True")
+    assert rig.settle() == driven
+    rig.adapt()
+    rig.wait_for(lambda: path.read_bytes() != saved, "the next save")
 
 
 @pytest.mark.parametrize(("options", "cause"), [("size=4k", "No space"), ("ro", "Read-only")])

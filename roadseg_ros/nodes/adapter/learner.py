@@ -21,9 +21,9 @@ class Learner:
     def __init__(
         self, adapter: Adapter, store: Store, persist: bool, publish: Callable[[Predictor], None]
     ) -> None:
-        self.adapter, self._store, self._persist, self._publish = adapter, store, persist, publish
+        self.adapter, self._store, self.persists, self._publish = adapter, store, persist, publish
         self.status = adapter.status
-        self.unsaved = self._saved_is_discarded = False
+        self.unsaved = self._saved_is_discarded = self._replaying = False
         self._saved_generation = 0
         self.disk_trouble = ""
         self.saved_at = -math.inf
@@ -33,7 +33,7 @@ class Learner:
         """Start over, from the saved state if there is one, and say what happened."""
         self.adapter.reset()
         self.unsaved = self._saved_is_discarded = False
-        if not self._persist:
+        if not self.persists:
             return "starting from the base model; the state is not saved"
         try:
             resumed = self._store.restore()
@@ -49,6 +49,18 @@ class Learner:
                 " it is left alone, and can be given as the model to label as before"
             )
         return f"{start}; the state is kept in {self._store.path}"
+
+    def start_replay(self) -> str:
+        """Save what the vehicle has learned, and from now on leave that as it is."""
+        self.save()
+        self._replaying, self.unsaved = True, False
+        return "a recording is being played: what it teaches is not saved"
+
+    def end_replay(self) -> str:
+        """Forget what the recording taught."""
+        self._replaying, news = False, self.restore()
+        self.announce()
+        return f"the camera is live: {news}"
 
     def announce(self) -> None:
         self.status, self.published_at = self.adapter.status, time.monotonic()
@@ -101,15 +113,17 @@ class Learner:
             return str(self._store.save_snapshot())
 
     def _changed(self) -> None:
-        self.unsaved = self._persist
+        self.unsaved = self.persists and not self._replaying
         self.announce()
 
     def _went_back(self) -> str:
         generation = self.adapter.status.generation
-        self._saved_is_discarded |= self._saved_generation > generation
-        self._changed()
-        self.save()  # At once: a power cut must not bring back the model that was thrown out.
         answer = f"now at generation {generation}"
+        self._changed()
+        if self._replaying:
+            return f"{answer}; a replay leaves the saved state alone"
+        self._saved_is_discarded |= self._saved_generation > generation
+        self.save()  # At once: a power cut must not bring back the model that was thrown out.
         if self._saved_is_discarded:
             raise OSError(f"{answer}, but the next start will undo that: {self.disk_trouble}")
         return f"{answer}, but {self.disk_trouble}" if self.unsaved else answer

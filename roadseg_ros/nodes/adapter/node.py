@@ -26,6 +26,7 @@ from roadseg_ros.model.model import Model
 from roadseg_ros.model.predictor import Predictor
 from roadseg_ros.nodes import settings
 from roadseg_ros.nodes.adapter.learner import Learner
+from roadseg_ros.nodes.adapter.replay import is_replay
 from roadseg_ros.nodes.adapter.seniority import Seniority
 from roadseg_ros.nodes.adapter.vehicle import Vehicle
 from roadseg_ros.nodes.support import topics
@@ -65,7 +66,7 @@ class AdapterNode(ManagedNode):
         depth = 1 if adapt.taught else adapt.batch
         self._worker = Worker(self.complain, depth, self.values["niceness"])
         self._saving: Future[Any] | None = None
-        self._stood_by = False
+        self._stood_by = self._replaying = False
 
     def activate(self) -> None:
         self._seniority = Seniority(self)
@@ -150,9 +151,23 @@ class AdapterNode(ManagedNode):
         self._heard_at = time.monotonic()
         if self._paused:
             return
+        if self._learner.persists:
+            self._watch_for_replay()
         with self._refusing():
             for keyframe in self._vehicle.locate(topics.read_keyframe(message)):
                 self._worker.offer(partial(self._learn, self._learner, keyframe))
+
+    def _watch_for_replay(self) -> None:
+        replay, learner = is_replay(self, self._keyframes.topic_name), self._learner
+        if replay is not None and replay != self._replaying:
+            self._replaying = replay
+            self._forget_keyframes()
+            change = learner.start_replay if replay else learner.end_replay
+            self._worker.order(lambda: self.get_logger().info(change()))
+
+    def _forget_keyframes(self) -> None:
+        self._vehicle.forget_keyframes()
+        self._worker.forget_offers()
 
     def _learn(self, learner: Learner, keyframe: Keyframe) -> None:
         with self._refusing():
@@ -179,8 +194,7 @@ class AdapterNode(ManagedNode):
             response.message = f"the adapter is {self.state}"
             return response
         if name in ("pause", "reset", "roll_back"):
-            self._vehicle.forget_keyframes()
-            self._worker.forget_offers()
+            self._forget_keyframes()
         if fault := self._worker.order(serve).exception():
             response.message = f"{name} failed: {fault!r}"
         self._send()
@@ -223,6 +237,7 @@ class AdapterNode(ManagedNode):
         report.values = {
             "learning": "paused" if self._paused else "on",
             "busy": busy,
+            "saving": learner.persists and not self._replaying,
             "generation": status.generation,
             "model_age_s": now - learner.published_at,
             "effective_particles": float(status.effective_particles),

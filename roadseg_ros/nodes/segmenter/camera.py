@@ -15,9 +15,9 @@ from roadseg_ros.errors import InputError
 from roadseg_ros.geometry.lens import Lens
 from roadseg_ros.nodes.support.follower import Follower
 from roadseg_ros.nodes.support.polled import Polled
+from roadseg_ros.nodes.support.topics import IMAGE_TYPES
 from roadseg_ros.nodes.tuning import PROFILE
 
-_IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
 _INFO_PERIOD = 0.25  # Seconds.
 
 
@@ -77,7 +77,7 @@ class Camera:
         others = [
             topic
             for topic, types in self._node.get_topic_names_and_types()
-            if _IMAGE_TYPES.keys() & types
+            if IMAGE_TYPES.keys() & types
             and f"/{topic_names.OUTPUTS}/" not in topic
             and self._node.count_publishers(topic)
         ]
@@ -92,8 +92,8 @@ class Camera:
 
     def _published(self, topic: str) -> tuple[str, type] | None:
         for info in self._node.get_publishers_info_by_topic(topic):
-            if info.topic_type in _IMAGE_TYPES:
-                return topic, _IMAGE_TYPES[info.topic_type]
+            if info.topic_type in IMAGE_TYPES:
+                return topic, IMAGE_TYPES[info.topic_type]
         return None
 
     def _on_info(self, message: CameraInfo, _: dict[str, Any]) -> None:

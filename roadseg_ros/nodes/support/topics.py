@@ -24,6 +24,7 @@ from roadseg_ros.settings import MountSettings, ViewSettings
 RELIABLE = QoSProfile(depth=5)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 STATIC_TF = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
 
 _MAX_KEYFRAME_SIDE = 1024
 _PNG_START = struct.Struct(">16sII")
