@@ -19,6 +19,7 @@ from benchmarks.build_models import data_folder
 from benchmarks.tables import format_table, write_table
 from roadseg_ros import AdaptiveSegmenter, AdaptSettings, Classes, Model, Role, Segmenter
 from roadseg_ros.adaptation.sources.dinov2 import load_network
+from roadseg_ros.adaptation.unlabelled import label_frames
 from roadseg_ros.classes import ROAD_SCENE, UNKNOWN
 from roadseg_ros.cli.options import add_group, read_group
 from roadseg_ros.cli.train_unlabelled import KEYFRAMES
@@ -30,7 +31,6 @@ from roadseg_ros.settings import TrainSettings
 from roadseg_ros.support.sampling import thin_out
 from roadseg_ros.training.fitting import draft_settings, train
 from roadseg_ros.training.picking import Candidate, pick_frames
-from roadseg_ros.training.unlabelled import label_frames
 
 PAGE = Path(__file__).parents[1] / "docs/own-site.md"
 PARTS = ("few", "dinov2", "adapted", "knowledge", "picked")

@@ -64,8 +64,8 @@ def label(
 
     `pictures` are the data sets' own unlabelled ones, which join the recordings if there are any.
     """
+    from roadseg_ros.adaptation.unlabelled import label_frames
     from roadseg_ros.support.sampling import thin_out
-    from roadseg_ros.training.unlabelled import label_frames
 
     if not args.unlabelled:
         return _read_pictures(pictures, _SHOWN), []

@@ -12,6 +12,7 @@ from recordings import write_folder
 from benchmarks import own_site
 from benchmarks.recorded_drives import RecordedDrive
 from roadseg_ros import Classes, Model, Segmenter, TrainSettings
+from roadseg_ros.adaptation.unlabelled import label_frames
 from roadseg_ros.classes import ROAD, ROAD_SCENE
 from roadseg_ros.cli.main import main
 from roadseg_ros.demo.scene import Scene, look_at
@@ -21,7 +22,6 @@ from roadseg_ros.io.datasets.dataset import Dataset
 from roadseg_ros.io.datasets.outlines import trace_outlines
 from roadseg_ros.training.fitting import train
 from roadseg_ros.training.inheritance import inherit_samples
-from roadseg_ros.training.unlabelled import label_frames
 
 QUICK = TrainSettings(features="learned", trees=8, samples=20_000)
 SITE = Classes(("background", "foot $path$", "sky"), ROAD_SCENE.colors)
