@@ -43,7 +43,7 @@ def load_network(name: str, rows: int = _PATCH_ROWS, columns: int = _PATCH_COLUM
         raise MissingExtraError(
             "the teacher needs PyTorch and transformers: pip install torch transformers "
             "or, in a ROS workspace, roadseg setup torch transformers "
-            "(docs/teacher.md has the small, CPU-only install)"
+            f"(docs/install.md has the small, CPU-only install); {error.__cause__ or error}"
         ) from error
     try:
         network = Dinov2Model.from_pretrained(str(Path(name).expanduser()), use_safetensors=True)
