@@ -13,6 +13,7 @@ import io
 import logging
 import signal
 import sys
+import threading
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -51,6 +52,14 @@ def build_parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     return parser
 
 
+def _repeat_interrupt(lost: sys.UnraisableHookArgs) -> None:
+    """Python drops an exception inside a destructor, and loading a kernel runs many of those."""
+    if isinstance(lost.exc_value, KeyboardInterrupt):
+        threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+    else:
+        sys.__unraisablehook__(lost)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one subcommand and return its exit status."""
     argv = sys.argv[1:] if argv is None else argv
@@ -62,6 +71,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Both unwind, so that nodes are ended and files closed. A script's `&` would ignore SIGINT.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
+    sys.unraisablehook = _repeat_interrupt
     try:
         if args.command != "setup":
             require_wheels()

@@ -247,6 +247,29 @@ def test_an_interrupted_run_leaves_nothing(folder, tmp_path, stop):
     assert process.returncode == 130 and not any(output.iterdir())
 
 
+INTERRUPTED_IN_A_DESTRUCTOR = """
+import signal, sys, time
+from roadseg_ros.cli import info, main
+
+class Kernel:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+
+def run(args):
+    Kernel()
+    for _ in range(300):
+        time.sleep(0.1)
+
+info.run = run
+sys.exit(main.main(["info", "general"]))
+"""
+
+
+def test_an_interrupt_is_not_lost_in_a_destructor():
+    ended = subprocess.run([sys.executable, "-c", INTERRUPTED_IN_A_DESTRUCTOR], capture_output=True)
+    assert (ended.returncode, ended.stderr) == (130, b"roadseg: interrupted\n")
+
+
 @pytest.mark.parametrize(
     ("output", "options", "cause"),
     [
