@@ -1,5 +1,7 @@
 """Adaptation pays off through the live nodes, on real frames."""
 
+import time
+
 from roadseg_ros.evaluation.metrics import Confusion
 from roadseg_ros.io.datasets.dataset import Dataset
 from roadseg_ros.segmenter import Segmenter
@@ -22,7 +24,9 @@ def test_the_model_gets_better_at_dusk_and_no_frame_is_lost_to_a_swap(data, rig)
             # Frames keep coming while the adapter works, so that swaps fall among them. Their
             # stamps all but stand still, which keeps them from being keyframes.
             stamp, rig.segmenter, rig.adapter = number * 10**9, {}, {}
+            deadline = time.monotonic() + 300
             while not rig.adapter_caught_up():
+                assert time.monotonic() < deadline, f"the adapter is stuck: {rig.adapter}"
                 stamp += 1
                 rig.label(example.image, stamp)
 
