@@ -59,4 +59,10 @@ def returning_memory() -> Iterator[None]:
         yield
     finally:
         _GLIBC.mallopt(option, int(usual))
+        return_free_memory()
+
+
+def return_free_memory() -> None:
+    """Give the system the gaps between the heap's blocks, which otherwise stay resident."""
+    if _GLIBC:
         _GLIBC.malloc_trim(0)

@@ -30,7 +30,7 @@ assert next(s for s in adapter.sources if isinstance(s, DrivenPath)).frames_mark
 assert compiled() == warm, compiled() - warm
 """
 
-SAVING = """
+TUNED = """
 import threading, types
 from pathlib import Path
 from roadseg_ros.nodes.adapter.learner import Learner
@@ -40,7 +40,25 @@ def megabytes():
     return int(Path("/proc/self/status").read_text().split("VmRSS:")[1].split()[0]) / 1000
 
 tune_this_process()
-adapter = types.SimpleNamespace(status=types.SimpleNamespace(generation=1))
+adapter = types.SimpleNamespace(status=types.SimpleNamespace(generation=1), predictor=None)
+"""
+
+UPDATING = """
+blocks = []
+
+def learn(keyframe):
+    blocks.extend(b"x" * 100_000 for _ in range(400))
+    blocks[:] = blocks[19::20]
+    return "a new model"
+
+adapter.learn = learn
+learner, before = Learner(adapter, None, True, print), megabytes()
+(worker := threading.Thread(target=learner.learn, args=[None])).start()
+worker.join()
+assert learner.unsaved and megabytes() - before < 10, megabytes() - before
+"""
+
+SAVING = """
 store = types.SimpleNamespace(save=lambda: b"x" * (20 * 2**20) + b"a copy")
 learner = Learner(adapter, store, True, None)
 learner.unsaved, before = True, megabytes()
@@ -63,5 +81,6 @@ def test_the_warm_up_leaves_nothing_to_compile_on_a_drive():
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc's allocator is tuned")
-def test_the_memory_of_a_save_goes_back_to_the_system():
-    run(SAVING)
+@pytest.mark.parametrize("job", [SAVING, UPDATING], ids=["a save", "an update"])
+def test_the_memory_of_a_job_goes_back_to_the_system(job):
+    run(TUNED + job)

@@ -12,7 +12,7 @@ from roadseg_ros.adaptation.store import Store
 from roadseg_ros.errors import InputError, ModelError
 from roadseg_ros.frame.keyframe import Keyframe
 from roadseg_ros.model.predictor import Predictor
-from roadseg_ros.nodes.tuning import returning_memory
+from roadseg_ros.nodes.tuning import return_free_memory, returning_memory
 
 
 class Learner:
@@ -69,6 +69,7 @@ class Learner:
     def learn(self, keyframe: Keyframe) -> None:
         if self.adapter.learn(keyframe) is not None:
             self._changed()
+            return_free_memory()  # Trees and samples come and go, and leave ever more gaps.
         self.status = self.adapter.status
 
     def save(self) -> None:
