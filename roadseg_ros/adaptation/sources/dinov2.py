@@ -54,7 +54,8 @@ def load_network(name: str, rows: int = _PATCH_ROWS, columns: int = _PATCH_COLUM
         ) from error
     device = "cuda" if torch.cuda.is_available() else "cpu"
     torch.set_num_threads(1)  # The other cores belong to the segmenter and the robot.
-    torch.nn.Module.to(network.eval(), device)
+    # A folder may hold 16-bit weights, with which a CPU is several times slower.
+    torch.nn.Module.to(network.eval(), device, torch.float32)
     size = (columns * _PATCH_PIXELS, rows * _PATCH_PIXELS)
 
     def embed(bgr: np.ndarray) -> np.ndarray:
