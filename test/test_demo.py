@@ -57,12 +57,13 @@ def test_the_rendered_poses_lead_along_the_rendered_lane():
 
 
 def test_the_demo_adapts_through_the_real_nodes(tmp_path):
-    result = demo("-o", tmp_path, "--frames=40", "--batch=2", "--particles=2")
+    # Long enough for the path to teach even if the first poses, sent best effort, are lost.
+    result = demo("-o", tmp_path, "--frames=70", "--batch=2", "--particles=2")
     assert result.returncode == 0, result.stderr
-    assert "SYNTHETIC drive: 40 frames" in result.stdout
+    assert "SYNTHETIC drive: 70 frames" in result.stdout
     assert "driven path: in use" in result.stdout
     assert " 0 new models" not in result.stdout
-    assert frame_count(tmp_path / "comparison.mp4") == 40
+    assert frame_count(tmp_path / "comparison.mp4") == 70
     assert cv2.imread(str(tmp_path / "error.png")).std() > 0
 
 
