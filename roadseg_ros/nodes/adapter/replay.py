@@ -10,7 +10,12 @@ from roadseg_ros.nodes.support.topics import IMAGE_TYPES
 from roadseg_ros.topic_names import PLAYER_NODE
 
 _PLAYERS = {"rosbag2_player", PLAYER_NODE}  # `ros2 bag play`, and `roadseg play`.
-_UNDISCOVERED = "_NODE_NAME_UNKNOWN_"  # The graph may know a publisher before it knows its node.
+
+
+def _publishers(node: Node, topic: str) -> set[tuple[str, str]]:
+    """Their nodes' names and namespaces. The graph may know a publisher before its node."""
+    found = node.get_publishers_info_by_topic(topic)
+    return {(i.node_name, i.node_namespace) for i in found if i.node_namespace.startswith("/")}
 
 
 def is_replay(node: Node, keyframes: str) -> bool | None:
@@ -18,14 +23,12 @@ def is_replay(node: Node, keyframes: str) -> bool | None:
 
     Stamps cannot tell, since many cameras keep a clock of their own.
     """
-    senders, cameras = node.get_publishers_info_by_topic(keyframes), set()
+    senders, cameras = _publishers(node, keyframes), set()
     for sender in senders:
         with suppress(NodeNameNonExistentError):
-            name = sender.node_name, sender.node_namespace
-            for topic, types in node.get_subscriber_names_and_types_by_node(*name):
+            for topic, types in node.get_subscriber_names_and_types_by_node(*sender):
                 if IMAGE_TYPES.keys() & types:
-                    cameras.add(topic)
-    names = {info.node_name for each in cameras for info in node.get_publishers_info_by_topic(each)}
-    if _PLAYERS & (names | {sender.node_name for sender in senders}):
+                    cameras |= _publishers(node, topic)
+    if any(name in _PLAYERS for name, _ in senders | cameras):
         return True
-    return False if names - {_UNDISCOVERED} else None
+    return False if cameras else None
