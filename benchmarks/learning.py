@@ -1,9 +1,6 @@
 """The forest, the update and `roadseg train` beside scikit-learn and compiled predictors."""
 
 import math
-import os
-import subprocess
-import sys
 import tempfile
 from functools import partial
 from unittest import mock
@@ -12,6 +9,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
+from benchmarks.command_line import ROADSEG, measure
 from benchmarks.drives import feed_sensors
 from benchmarks.recorded_drives import RecordedDrive
 from benchmarks.timing import once, onnx_session, pictures, side_by_side
@@ -152,19 +150,15 @@ def update_rows(model):
 
 def train_row(data):
     sets = data / "paved-train", data / "offroad-train"
-    command = [sys.executable, "-m", "roadseg_ros.cli.main", "train", *sets]
     with tempfile.TemporaryDirectory() as folder:
-        process = subprocess.Popen([*command, "-o", f"{folder}/m"], stdout=subprocess.DEVNULL)
-        (_, status, usage), seconds = once(os.wait4, process.pid, 0)
-    assert status == 0
-    measured = f"{seconds:.0f} s, {usage.ru_maxrss / 1e6:.1f} GB"
+        run = measure(*ROADSEG, "train", *sets, "-o", f"{folder}/m")
+    measured = f"{run.seconds:.0f} s, {run.megabytes / 1024:.1f} GB"
     return "`roadseg train`, 755 frames", "", measured, "60 s, 2 GB"
 
 
 def rows(data):
     """(what, beside, measured, target) for each row of the table."""
-    training = train_row(data)  # First, because a child inherits this process's peak memory.
     model = Model.load()
     yield from forest_rows(data, model)
     yield from update_rows(model)
-    yield training
+    yield train_row(data)
